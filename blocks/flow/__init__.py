@@ -1,0 +1,1 @@
+"""Timing, routing and collecting messages of any type."""

@@ -1,0 +1,1 @@
+"""Generating, filtering and measuring waveforms."""

@@ -1,0 +1,1 @@
+"""File readers, device protocols and their emulators. Nothing here knows of graphs."""

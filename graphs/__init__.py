@@ -1,0 +1,1 @@
+"""The shipped graphs, which run by name."""

@@ -1,0 +1,1 @@
+"""Messages between blocks: the codec, the protocol, shared memory and sockets."""
