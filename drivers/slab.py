@@ -76,7 +76,7 @@ class Defect:
             # The edges give as well, which puts the outer nodes a little outside the outline.
             shape = math.sin(m * math.pi * (0.1 + 0.8 * u)) * math.sin(n * math.pi * (0.1 + 0.8 * v))
             # Neighbouring half-waves cancel in the air, so higher modes radiate less.
-            yield Mode(frequency, DAMPING[self.kind], 0.5 * shape / (mass * m * n))
+            yield Mode(frequency, DAMPING[self.kind], 0.3 * shape / (mass * m * n))
 
 
 @dataclass(frozen=True)
@@ -166,8 +166,8 @@ PRESETS: dict[Preset, Slab] = {
     ),
     "case2": Slab(
         (
-            Casting(Rectangle(0, 0, 0.36, 0.45), (Defect("delamination", Rectangle(0.09, 0.06, 0.149, 0.3), 0.02),)),
-            Casting(Rectangle(0.36, 0, 0.36, 0.45), (Defect("delamination", Rectangle(0.44, 0.06, 0.2, 0.33), 0.027),)),
+            Casting(Rectangle(0, 0, 0.36, 0.45), (Defect("delamination", Rectangle(0.09, 0.06, 0.149, 0.36), 0.02),)),
+            Casting(Rectangle(0.36, 0, 0.36, 0.45), (Defect("delamination", Rectangle(0.44, 0.03, 0.2, 0.39), 0.027),)),
         ),
         columns=18,
         rows=15,

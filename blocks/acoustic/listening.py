@@ -12,7 +12,7 @@ from rigflow.drivers.audio import Sound
 from rigflow.drivers.survey import Hit
 
 RATE = 44_100
-BEAT = 0.3
+BEAT = 0.35
 """Seconds from one blow to the next, and so the most that is heard of each."""
 CLICK = 0.02
 """A record shorter than this many seconds is heard as a click with no pitch."""
