@@ -1,0 +1,98 @@
+import csv
+
+import numpy as np
+import pytest
+import soundfile
+
+from rigflow.drivers import tables
+from rigflow.drivers.errors import ReadError
+from rigflow.drivers.survey import read_hits, read_truth
+from rigflow.drivers.tables import format_row
+
+
+@pytest.fixture
+def save(tmp_path):
+    (tmp_path / "wav").mkdir()
+    for name, level in (("a", 0.25), ("b", 0.5)):
+        soundfile.write(tmp_path / f"wav/{name}.wav", [level], 8000)
+
+    def save(text, name="table.csv"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,x,y\nwav/a.wav,0.04,1.5\nwav/b.wav,-2,0\n",
+        "\ufefffile;x;y\r\nwav\\a.wav;0,04;1,5\r\nwav\\b.wav;-2;0\r\n;;\r\n",
+        "Wall 3, north side,,\n\n File , X (mm),Y [cm],note\nwav/a.wav,40,150,damp\n,,,\nwav/b.wav,-2000,0\n",
+        'sep=,\nfile,x,y\n"wav/a.wav","0,04","1,5"\nfile,x,y\nwav/b.wav,\N{MINUS SIGN}2,0',
+        "y_m\tx_mm\tFILE\r1.5\t4E1\twav/a.wav\r0\t-2e3\twav/b.wav\r",
+    ],
+)
+def test_spreadsheet_tables_read_as_clean_ones(save, text):
+    hits = list(read_hits(save(text)))
+    assert [(hit.number, hit.sound.samples[0]) for hit in hits] == [(1, 0.25), (2, 0.5)]
+    np.testing.assert_allclose([hit.position for hit in hits], [(0.04, 1.5), (-2, 0)])
+
+
+def test_positions_and_times_are_optional_for_each_hit(save):
+    hits = read_hits(save("file,x,y,time (ms)\nwav/a.wav,,,500\nwav/b.wav,1,2,\n"))
+    assert [(hit.position, hit.time) for hit in hits] == [(None, 0.5), ((1, 2), None)]
+
+
+def test_positions_from_their_own_table_must_match_in_number(save):
+    source = save("file\nwav/a.wav\nwav/b.wav\n")
+    assert [hit.position for hit in read_hits(source, save("x,y\n1,2\n3,4\n", "at.csv"))] == [(1, 2), (3, 4)]
+    with pytest.raises(ReadError, match=r"has 2 hits, but .*at\.csv has 1 positions"):
+        list(read_hits(source, save("x,y\n1,2\n", "at.csv")))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "1: no header"),
+        ("file,x,y\n", "1: there are no hits"),
+        ("file,x,X (mm),y\n", "1: there are two columns called x"),
+        ("file,x (px),y\nwav/a.wav,1,2\n", "1: x is in 'px'"),
+        ("file,x\nwav/a.wav,1\n", "2: y is missing"),
+        ("file,x,y\n\nwav/a.wav,left,2\n", "3: x is 'left'"),
+        ("file,x,y\nwav/a.wav,1e999,2\n", "2: x is '1e999'"),
+        ("file,x,y\nwav/a.wav,0,04,1,5\n", "2: 5 cells under 3"),
+        ('file,x,y\nwav/a.wav,"1,234",2\n', "2: .*decimals or thousands"),
+        ("file;x;y\nwav/a.wav;1.234;2\n", "2: .*decimals or thousands"),
+        ("file,x,y\n,1,2\n", "2: this row names no file"),
+        ("file\nwav/a.wav\nwav/c.wav\n", r"3: cannot read .*c\.wav"),
+        ("file\nwav/é.wav\n".encode("cp1252"), "2: .*CSV UTF-8"),
+    ],
+)
+def test_a_bad_table_gives_file_line_and_cause(save, text, message):
+    with pytest.raises(ReadError, match=rf"table\.csv:{message}"):
+        list(read_hits(save(text)))
+
+
+def test_the_size_limit_is_stated(save, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_BYTES", 10**6)
+    with pytest.raises(ReadError, match="larger than the 1 MB"):
+        read_truth(save("\n" * (10**6 + 1)))
+
+
+def test_truth_is_yes_no_or_unknown(save):
+    truth = read_truth(save("Hit;Defect\n2;1\n1;0\n3;\n4;TRUE\n5,0;0,0\n6\n"))
+    assert truth == {1: False, 2: True, 3: None, 4: True, 5: False, 6: None}
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [("0,1", "numbered 1, 2"), ("1,0", "listed twice"), ("2,0.5", "write 1, 0"), ("2,10", "write 1")]
+)
+def test_bad_truth_is_refused(save, row, cause):
+    with pytest.raises(ReadError, match=rf"table\.csv:3: .*{cause}"):
+        read_truth(save(f"hit,defect\n1,1\n{row}\n"))
+
+
+def test_written_text_stays_text_in_a_spreadsheet():
+    line = format_row(["=1+1", 'a,"b"\nc', -1.5, None, np.nan, 100_000.0])
+    assert next(csv.reader([line])) == ["'=1+1", 'a,"b"\nc', "-1.5", "", "", "100000"]
