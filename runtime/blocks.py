@@ -12,7 +12,8 @@ def block(function: Function) -> Function:
     """Mark a function as a block, and leave it callable.
 
     Positional arguments are inputs, keyword-only arguments are parameters, and the result is the output `out`.
-    Returning None sends nothing and yielding sends many. An input's default is its first value.
+    Returning None sends nothing and yielding sends many. An input's default stands in when it is unwired, and is
+    the first value of a held input or a feedback wire.
     """
     function.__dict__["__rigflow_block__"] = True
     return function
@@ -72,10 +73,10 @@ class Device(Block):
     """A block that talks to hardware."""
 
     def safe(self) -> None:
-        """Stop acting on the world, for good: after this, the device is given no command.
+        """Stop acting on the world, for good: after this, no handler of the device is called.
 
-        Called once, first thing at any stop or failure and before `close`. It may be called from another thread
-        while a handler is running.
+        Called first thing at any stop or failure, and before `close`. It may be called from another thread while a
+        handler is running, and is then called again when that handler returns.
         """
 
     def emulate(self) -> AbstractContextManager[object]:

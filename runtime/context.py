@@ -26,7 +26,7 @@ def now() -> float:
 
 
 def sleep(seconds: float) -> None:
-    """Wait on the run's clock. Raises `Stopped` as soon as the run is stopping."""
+    """Wait on the run's clock. In a source or a procedure, raises `Stopped` as soon as the run is stopping."""
     _runner().sleep(seconds)
 
 
@@ -52,7 +52,7 @@ def has_terminal() -> bool:
 
 def ask(prompt: str) -> str | None:
     """Show `prompt` at the terminal and return the line typed. None means that no answer will come any more."""
-    return _runner().ask(prompt)
+    return _runner().control.ask(prompt)
 
 
 def settings() -> Mapping[str, Any]:
@@ -62,7 +62,7 @@ def settings() -> Mapping[str, Any]:
 
 def result_path(name: str | Path) -> Path:
     """Where to write the result file `name`: in the run's folder, and never over a file that is already there."""
-    return _runner().result_path(name)
+    return _runner().results.path(name)
 
 
 def lend(shape: int | tuple[int, ...], dtype: "DTypeLike" = float) -> "NDArray[Any]":
@@ -72,4 +72,4 @@ def lend(shape: int | tuple[int, ...], dtype: "DTypeLike" = float) -> "NDArray[A
 
 def lease(seconds: float | None) -> None:
     """For a device: go safe and fail the run unless this is called again within `seconds`. None ends the lease."""
-    _runner().lease(seconds)
+    _runner().safety.lease(seconds)

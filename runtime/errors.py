@@ -28,3 +28,7 @@ class CommandFailed(BlockError):
     def __init__(self, message: str, outcome: Literal["expired", "unknown"]) -> None:
         super().__init__(message)
         self.outcome = outcome
+
+
+class Aborted(BaseException):
+    """The run is being torn down: leave whatever the block is doing, and close it."""

@@ -1,0 +1,78 @@
+"""Reaching a run from another terminal."""
+
+import contextlib
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import zmq
+
+from rigflow.runtime import system
+from rigflow.runtime.wire.calls import call, pack, unpack
+from rigflow.runtime.wire.rebuild import rebuild
+from rigflow.runtime.wire.sockets import Access, Network
+
+_CARD = "card"
+
+
+@dataclass
+class Card:
+    """How to reach a run. It lies in the run's private folder, and goes with it."""
+
+    graph: str
+    out: str
+    access: Access
+    address: str
+
+    def publish(self) -> None:
+        draft = Path(self.access.folder, f"{_CARD}.part")
+        draft.write_bytes(pack(self))
+        os.replace(draft, draft.with_name(_CARD))
+
+
+class Refused(Exception):
+    """The run cannot do what was asked."""
+
+
+class Gone(Exception):
+    """The run has ended."""
+
+
+def running() -> list[Card]:
+    """This user's runs on this machine."""
+    cards = []
+    for path in sorted(Path(tempfile.gettempdir()).glob(f"{system.FOLDER_PREFIX}*/{_CARD}")):
+        with contextlib.suppress(OSError):
+            if system.is_mine(path.parent):
+                cards.append(rebuild(Card, unpack(path.read_bytes())))
+    return cards
+
+
+class Client:
+    def __init__(self, card: Card) -> None:
+        self.card = card
+        self._network = Network(card.access)
+        try:
+            self._inbox = self._network.inbox()
+        except zmq.ZMQError:
+            self._network.close()
+            raise Gone from None
+        self._line, self._monitor = self._network.watched_line(card.address)
+
+    def ask(self, request: str, **arguments: Any) -> Any:
+        self._line.send(call("request", reply_to=self._inbox.address, request=call(request, **arguments)))
+        while (frame := self._inbox.receive(0.05)) is None:
+            if self._monitor.poll(0):
+                raise Gone
+        refusal, result = unpack(frame)
+        if refusal:
+            raise Refused(refusal)
+        return result
+
+    def wait_until_gone(self) -> None:
+        self._monitor.poll()
+
+    def close(self) -> None:
+        self._network.close()

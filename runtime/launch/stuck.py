@@ -1,0 +1,80 @@
+"""Finding blocks that await only each other, and what to do about them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rigflow.runtime.graph.reach import loops
+from rigflow.runtime.runner.job import Report
+from rigflow.runtime.wire.protocol import Link
+
+
+@dataclass
+class Remedy:
+    widen: list[Link] = field(default_factory=list)
+    """Full links that may hold more."""
+    end: list[Link] = field(default_factory=list)
+    """The feedback links of a loop that has drained."""
+    deadlock: str = ""
+
+
+def remedies(
+    links: Sequence[Link], earlier: Mapping[str, Report], later: Mapping[str, Report], widened: set[Link]
+) -> Iterator[Remedy]:
+    """`earlier` and `later` are two rounds of reports, the second asked for after the first had come in."""
+    waits = {name: _waits(name, report, links) for name, report in later.items() if _still(earlier.get(name), report)}
+    awaited = {name: {_other_end(link, full) for link, full in found} for name, found in waits.items()}
+    for knot in loops(awaited):
+        inside = [wait for name in sorted(knot) for wait in waits[name]]
+        closed = all(awaited[name] <= knot for name in knot)
+        if closed and all(_quiet(link, earlier) and _quiet(link, later) for link, _ in inside):
+            yield _remedy(knot, inside, links, later, widened)
+
+
+def _still(before: Report | None, now: Report) -> bool:
+    if before is None or now.state not in ("input", "credit"):
+        return False
+    return (before.state, before.steps, before.awaited) == (now.state, now.steps, now.awaited)
+
+
+def _waits(name: str, report: Report, links: Sequence[Link]) -> list[tuple[Link, bool]]:
+    """Each link that a block awaits, and whether it is for room on it. That one comes first in the report."""
+    return [(links[link], report.state == "credit" and place == 0) for place, link in enumerate(report.awaited)]
+
+
+def _other_end(link: Link, full: bool) -> str:
+    return link.receiver if full else link.sender
+
+
+def _quiet(link: Link, reports: Mapping[str, Report]) -> bool:
+    return reports[link.sender].sending[link.id].state == reports[link.receiver].receiving[link.id].state
+
+
+def _remedy(
+    knot: frozenset[str],
+    waits: list[tuple[Link, bool]],
+    links: Sequence[Link],
+    reports: Mapping[str, Report],
+    widened: set[Link],
+) -> Remedy:
+    full = [link for link, is_full in waits if is_full]
+    if narrow := [link for link in full if link not in widened]:
+        return Remedy(widen=narrow)
+    entering = {link: reports[link.receiver].receiving[link.id] for link in links if link.receiver in knot}
+    feedback = [link for link, is_full in waits if link.feedback and not is_full]
+    unhandled = any(state.queued and not state.reused for state in entering.values())
+    began = any(state.count or link.sender not in knot for link, state in entering.items())
+    if feedback and began and not full and not unhandled:
+        return Remedy(end=feedback)
+    lines = [
+        f"  {_name(link, is_full)} waits for {'room' if is_full else 'a message'} on {link}" for link, is_full in waits
+    ]
+    advice = (
+        "Give a full wire a larger `buffer` or `keep: latest`, or have its receiver take from it"
+        if full
+        else "A loop needs a first value: give a default to the input that its feedback wire goes to"
+    )
+    return Remedy(deadlock="\n".join(["deadlock: these blocks wait for each other", *lines, advice]))
+
+
+def _name(link: Link, full: bool) -> str:
+    return link.sender if full else link.receiver
