@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import fractional_matrix_power
 from scipy.sparse.csgraph import connected_components
@@ -12,7 +12,6 @@ FEATURES = np.random.default_rng(0).normal(size=(40, 4)) @ np.random.default_rng
 CHUNKS = [[0, 1, 2], [5, 9], list(range(20, 32))]
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.lists(st.integers(0, 11), min_size=2, max_size=2, unique=True), max_size=12))
 def test_chunklets_are_the_connected_components(links):
     graph = np.zeros((12, 12))
