@@ -31,11 +31,11 @@ def regions_table(regions: Sequence[Region]) -> Iterator[str]:
 
 
 def summary(assessment: Assessment, regions: Sequence[Region]) -> str:
-    line = f"{(assessment.defect == 1).sum()} of {len(assessment.defect)} hits are defective"
+    defect = assessment.defect
+    counts = {"defective": defect == 1, "sound": defect == 0, "undecided": np.isnan(defect)}
+    line = "Hits: " + (", ".join(f"{hits.sum()} {name}" for name, hits in counts.items() if hits.any()) or "none")
     if regions:
-        line += f", in {len(regions)} region{'s' if len(regions) > 1 else ''}"
-    if undecided := np.isnan(assessment.defect).sum():
-        line += f"; {undecided} undecided"
+        line += f". Defective regions: {len(regions)}"
     return f"{line} (simulated)" if assessment.survey.simulated else line
 
 
