@@ -67,7 +67,8 @@ def result_path(name: str | Path) -> Path:
 
 def lend(shape: int | tuple[int, ...], dtype: "DTypeLike" = float) -> "NDArray[Any]":
     """An uninitialised array to fill in place and send with no copy. Sending it makes it read-only."""
-    return _runner().lend(shape, dtype)
+    array: NDArray[Any] = _runner().lend(shape, dtype)
+    return array
 
 
 def lease(seconds: float | None) -> None:

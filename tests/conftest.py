@@ -1,6 +1,7 @@
 """Fixtures that run the real `rigflow` command, and fail any test whose runs leave something behind."""
 
 import contextlib
+import io
 import json
 import os
 import queue
@@ -42,8 +43,8 @@ class Running:
         self._reader.start()
 
     def _read(self):
-        with self.process.stdout:
-            for line in self.process.stdout:
+        with self.process.stdout or io.StringIO() as output:
+            for line in output:
                 self._incoming.put(line)
         self._incoming.put(None)
 
@@ -75,10 +76,10 @@ class Rigflow:
         self.env = os.environ | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(private))
 
     def __call__(self, *arguments, timeout=PATIENCE, **options):
-        return subprocess.run(**self._options(arguments) | options, capture_output=True, timeout=timeout)
+        return subprocess.run(**self.options(*arguments) | options, capture_output=True, timeout=timeout)
 
     def start(self, *arguments, **options):
-        options = self._options(arguments) | {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} | options
+        options = self.options(*arguments) | {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} | options
         return Running(subprocess.Popen(**options))
 
     def write(self, name, text):
@@ -105,7 +106,7 @@ class Rigflow:
     def leftovers(self):
         return [*self.processes(), *self.private.glob("rigflow-*")]
 
-    def _options(self, arguments):
+    def options(self, *arguments):
         command = [*self.command, *map(str, arguments)]
         return {"args": command, "cwd": self.folder, "env": self.env, "stdin": subprocess.DEVNULL, "encoding": "utf-8"}
 

@@ -6,6 +6,7 @@ So a block file that is slow, exits or crashes on import cannot take the checker
 import faulthandler
 import functools
 import importlib
+import inspect
 import io
 import os
 import pkgutil
@@ -116,7 +117,8 @@ def _field_entries(field: str) -> list[Entry]:
     try:
         for module in _modules(_fields()[field]) if field in _fields() else ():
             for name, value in vars(module).items():
-                if is_block(value) and value.__module__ == module.__name__ and not name.startswith("_"):
+                own = is_block(value) and value.__module__ == module.__name__
+                if own and not name.startswith("_") and not inspect.isabstract(value):
                     entries.append(entry_of(f"{field}.{name}", Reference(module.__name__, name), value))
     except Exception as error:
         entries.append(Entry(f"{field}.*", problem=f"cannot import the blocks of {field!r}: {explain(error)}"))

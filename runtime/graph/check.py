@@ -134,10 +134,15 @@ def _misuses(block: CheckedBlock, wired: set[str]) -> list[str]:
 
 
 def _check_loops(graph: Graph, problems: Problems) -> None:
-    forward = defaultdict(list)
+    forward, restarting = defaultdict(list), defaultdict(list)
     for wire in graph.wires:
+        if graph.blocks[wire.source.block].keys.restart != "never":
+            restarting[wire.source.block].append(wire.target.block)
         if not wire.keys.feedback:
             forward[wire.source.block].append(wire.target.block)
+    for loop in loops(restarting):
+        cause = "every block of this loop restarts, so none could keep the messages that go round it"
+        problems.add(graph.blocks[min(loop)].where, f"{cause}: {', '.join(sorted(loop))}")
     for loop in loops(forward):
         wires = [w for w in graph.wires if not w.keys.feedback and {w.source.block, w.target.block} <= loop]
         cause = f"these wires form a loop: {', '.join(map(str, wires))}. Mark the one that closes it, as in"

@@ -16,7 +16,7 @@ from rigflow.runtime.errors import BlockError
 from rigflow.runtime.runner.functions import FunctionDriver
 from rigflow.runtime.runner.inlets import Inlet
 from rigflow.runtime.wire.calls import pack, unpack
-from rigflow.runtime.wire.protocol import GAP, LOST
+from rigflow.runtime.wire.protocol import GAP, LOST, Sender
 from rigflow.runtime.wire.rebuild import rebuild
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class Journal:
 
     def admit(self, inlet: Inlet) -> bool:
         """Note which message is about to be handled. False if it has been given up instead."""
-        self._suspect = f"message {inlet.link.count} on {inlet.link.link}"
+        self._suspect = f"message {inlet.link.taken} on {inlet.link.link}"
         if self._kills.get(self._suspect, 0) < ATTEMPTS:
             self._write()
             self._give_ups = 0
@@ -103,26 +103,31 @@ class Journal:
             self._runner.wait_until(self._runner.now() + 0.01)
         before = self._committed
         # Giving up must not be repeated, since it would skip the results of later messages too.
-        while self._pending and (gave_up or self._is_safe(self._pending[0])):
+        while self._pending and (gave_up or not self._unsafe(self._pending[0])):
             self._committed = self._pending.popleft()
         if survived or self._committed is not before:
             self._write()
             for end, (taken, _, _) in zip(self._receivers, self._committed.taken, strict=True):
                 end.settle(taken)
 
-    def is_settled(self) -> bool:
-        """Whether every result is safe, so that the block may let go of its inputs."""
-        self.settle()
-        return not self._pending
+    def await_safety(self) -> None:
+        """The block has ended. It may let go of its inputs only once every result is safe."""
+        while True:
+            self.settle()
+            self._runner.blocked = self._unsafe(self._pending[0]) if self._pending else None
+            if not self._runner.blocked:
+                return
+            self._runner.idle()
 
     def close(self) -> None:
         self._file.close()
 
-    def _is_safe(self, checkpoint: Checkpoint) -> bool:
-        return not self._exact or all(
-            end.link.latest or (end.done if end.link.restartable else end.received) >= sent
-            for end, (sent, _, _) in zip(self._senders, checkpoint.sent, strict=True)
-        )
+    def _unsafe(self, checkpoint: Checkpoint) -> Sender | None:
+        """A link on which a result from before `checkpoint` could still be lost."""
+        for end, (sent, _, _) in zip(self._senders, checkpoint.sent, strict=True):
+            if self._exact and not end.link.latest and (end.done if end.link.restartable else end.received) < sent:
+                return end
+        return None
 
     def _snapshot(self) -> Checkpoint:
         held = [holder.message for holder in self._function.holders] if self._function else []

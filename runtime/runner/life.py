@@ -90,8 +90,8 @@ class Life:
         runner.phase = "flushing"
         for outlet in runner.outlets:
             outlet.end()
-        while runner.journal and not runner.journal.is_settled():
-            runner.idle()
+        if runner.journal:
+            runner.journal.await_safety()
 
     def _start(self, block: Block, cleanup: contextlib.ExitStack) -> None:
         if isinstance(block, Device) and self.runner.job.simulate:
@@ -158,7 +158,7 @@ def main() -> None:
     sys.breakpointhook = _no_debugger
 
     def die_soon() -> None:
-        timer = threading.Timer(ORPHAN_GRACE, lambda: (system.kill_group(os.getpid()), os._exit(1)))
+        timer = threading.Timer(ORPHAN_GRACE, system.kill_group, [os.getpid()])
         timer.daemon = True
         timer.start()
 

@@ -43,7 +43,7 @@ class Payload:
 def plain(value: Any) -> Any:
     """One step from a value that msgpack and JSON do not know towards one that they do."""
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {name: getattr(value, name) for name in _field_names(type(value))}  # type: ignore[arg-type]
+        return {name: getattr(value, name) for name in _field_names(type(value))}
     if isinstance(value, enum.Enum):
         return value.value
     if isinstance(value, PurePath):

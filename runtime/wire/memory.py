@@ -72,4 +72,4 @@ class Pool:
 def _size(shape: int | tuple[int, ...], dtype: Any) -> int:
     import numpy
 
-    return int(numpy.prod(shape)) * numpy.dtype(dtype).itemsize
+    return int(numpy.prod(shape) * numpy.dtype(dtype).itemsize)

@@ -32,4 +32,4 @@ class StatusView:
             waiting = wire.sent - wire.received - wire.dropped
             wires.add_row(Text(wire.wire), f"{wire.received:,}", rate, f"{waiting:,}", f"{wire.dropped:,}")
         title = Text(f"{status.graph}: {status.phase}, {status.seconds:.1f} s", "bold")
-        return Group(title, blocks, *(["", wires] if status.wires else []))
+        return Group(title, blocks, "", wires) if status.wires else Group(title, blocks)
