@@ -1,0 +1,1 @@
+"""Closing loops and checking limits."""
