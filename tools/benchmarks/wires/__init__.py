@@ -1,0 +1,1 @@
+"""rigflow, dora and ezmsg on the same trials, two processes each."""
