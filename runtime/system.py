@@ -21,6 +21,8 @@ MemoryHandle = int | str
 clock = time.perf_counter
 """Monotonic, fine-grained, and the same in every process of a machine."""
 
+give_way: Callable[[], None] = getattr(os, "sched_yield", lambda: time.sleep(0))
+
 MEMORY_BYTES = 256 * 2**20
 FOLDER_PREFIX = "rigflow-run-"
 _LONGEST_SOCKET_FOLDER = 80

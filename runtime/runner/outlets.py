@@ -10,9 +10,13 @@ from rigflow.runtime.errors import BlockError, Stopped
 from rigflow.runtime.ports import Output, Timed
 from rigflow.runtime.wire.codec import Encoder, Payload
 from rigflow.runtime.wire.protocol import DATA, EMPTY, END, GAP, LOST, TURN, Sender
+from rigflow.runtime.system import clock
+from rigflow.runtime.wire.sockets import BRISK_SECONDS
 
 if TYPE_CHECKING:
     from rigflow.runtime.runner.runner import Runner
+
+_NOTICE_BYTES = 2**18  # copying this much takes about as long as waking the receiver
 
 
 class Dealer:
@@ -38,7 +42,10 @@ class Outlet(Output[Any]):
         self.probed = False
         dealt = itertools.groupby((end for end in senders if end.link.dealt), lambda end: end.link.wire)
         self.dealers = [Dealer(list(lanes)) for _, lanes in dealt]
-        self._routes: list[Sender | Dealer] = [*(end for end in senders if not end.link.dealt), *self.dealers]
+        self._plain = [end for end in senders if not end.link.dealt]
+        self._routes: list[Sender | Dealer] = [*self._plain, *self.dealers]
+        self._large_at = 0.0
+        """When the last message went, if it was large. Then the next probably is too."""
         self._runner, self._lock = runner, runner.wiring.lock
         self._ended = False
         # A restarted reader would leave its slots claimed, and could not read the messages sent again.
@@ -60,7 +67,12 @@ class Outlet(Output[Any]):
             if time is None:
                 time = self._runner.stamp()
             if self._routes:
-                self._offer(DATA, time, self._encode(value))
+                if self._large_at and clock() - self._large_at > BRISK_SECONDS and not self._ended:
+                    for sender in self._plain:
+                        sender.give_notice()
+                payload = self._encode(value)
+                self._offer(DATA, time, payload)
+                self._large_at = clock() if payload.size >= _NOTICE_BYTES else 0.0
             if self.floor is not None:
                 self.advance(time)
         if self.probed:

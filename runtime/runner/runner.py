@@ -171,6 +171,7 @@ class Runner:
     # Sources
 
     def start_reader(self, read: Callable[[], None]) -> None:
+        self.wiring.inbox.may_spin = False  # it would fight the reader for the GIL
         self.reader = Reader(self, read)
 
     def reading(self) -> bool:
@@ -240,11 +241,8 @@ class Runner:
             if sender.asked > sender.progress:
                 self._promise(sender, horizon)
         timeout = None if self._until is None else self._until - self.now()
-        if timeout is not None and 0 < timeout < 0.001:
-            time.sleep(timeout)  # a socket's time-out counts whole milliseconds
-            timeout = 0
         self._waiting = inlets
-        frame = self.wiring.inbox.receive(timeout)
+        frame = self.wiring.inbox.await_frame(timeout)
         self._waiting = None
         if frame:
             self.wiring.accept(frame)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgpack
 
-from rigflow.runtime.wire.protocol import ACK, ENVELOPE, HELLO_RECEIVER, HELLO_SENDER, Link, Receiver, Sender
+from rigflow.runtime.wire.protocol import ACK, ENVELOPE, HELLO_RECEIVER, HELLO_SENDER, NOTICE, Link, Receiver, Sender
 from rigflow.runtime.wire.sockets import Line, Network
 
 _open = ENVELOPE.unpack_from
@@ -66,6 +66,8 @@ class Wiring:
         elif kind in (HELLO_RECEIVER, HELLO_SENDER):
             end = self.senders[link] if kind == HELLO_SENDER else self.receivers[link]
             self._on_hello(end, *msgpack.unpackb(frame[_BODY:]))
+        elif kind == NOTICE:
+            self.inbox.expect()
         else:
             with self.lock:
                 self.senders[link].on_frame(kind, seq, time, frame[_BODY:], attached)

@@ -9,7 +9,6 @@ import enum
 import functools
 import struct
 import sys
-import weakref
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
@@ -17,10 +16,10 @@ from typing import Any
 import msgpack
 
 from rigflow.runtime.errors import BlockError
-from rigflow.runtime.wire.memory import Pool, Slot
+from rigflow.runtime.wire.memory import Pool, Slot, keep_alive
 
 MAX_MESSAGE_BYTES = 2**31
-LARGE_ARRAY_BYTES = 32 * 1024
+LARGE_ARRAY_BYTES = 4096
 
 _INLINE, _SHARED, _ATTACHED, _COMPLEX = range(1, 5)
 _PLACE = struct.Struct("<Q")
@@ -88,8 +87,10 @@ class Encoder:
     def _extend(self, value: Any) -> Any:
         numpy = sys.modules.get("numpy")
         if numpy and isinstance(value, numpy.ndarray):
-            if type(value) is not numpy.ndarray and hasattr(value, "mask"):
-                raise BlockError("cannot send a masked array: fill it, or send the data and the mask")
+            if type(value) is not numpy.ndarray:
+                if hasattr(value, "mask"):
+                    raise BlockError("cannot send a masked array: fill it, or send the data and the mask")
+                value = numpy.asarray(value)
             header = _header(value.dtype, value.shape)
             if value.nbytes < LARGE_ARRAY_BYTES:
                 return _extension(_INLINE, header + value.tobytes())
@@ -145,12 +146,8 @@ class Decoder:
         if code == _ATTACHED:
             return view(memoryview(self._attached[place]).toreadonly())
         array = view(self._memory, place)
-        weakref.finalize(array, _let_go, self._loan)
+        keep_alive(self._loan, by=array)
         return array
-
-
-def _let_go(loan: object) -> None:
-    """The finalizer held the last reference to the loan, or one of the last."""
 
 
 @functools.lru_cache(1024)

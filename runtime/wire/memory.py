@@ -4,9 +4,29 @@ import functools
 import threading
 import weakref
 from collections import defaultdict
+from queue import SimpleQueue
 from typing import Any
 
 from rigflow.runtime import system
+
+SHARED_COPY_BYTES = 2 * 2**20
+"""From this size, a copy takes long enough to be worth sharing with a second thread."""
+
+
+class _Tether(weakref.ref[Any]):
+    __slots__ = ("kept",)
+    __hash__ = object.__hash__
+    kept: object
+
+
+_tethers: set[_Tether] = set()
+
+
+def keep_alive(kept: object, by: Any) -> None:
+    """Hold on to `kept` until the array `by`, and so every view of it, has gone. A cheaper `weakref.finalize`."""
+    tether = _Tether(by, _tethers.discard)
+    tether.kept = kept
+    _tethers.add(tether)
 
 
 class Slot:
@@ -46,18 +66,22 @@ class Pool:
 
     def store(self, array: Any) -> Slot | None:
         """The slot that holds `array`: the one it was lent in, or a new one with a copy."""
-        import numpy
-
         if slot := self._lent.get(id(array)):
             array.setflags(write=False)
-        elif slot := self._take(array.nbytes):
-            numpy.ndarray(array.shape, array.dtype, self._memory, slot.offset)[...] = array
+        elif slot := self._take(size := array.nbytes):
+            copy = type(array)(array.shape, array.dtype, self._memory, slot.offset)
+            if size < SHARED_COPY_BYTES or not self._helper:
+                copy[...] = array
+            else:
+                self._helper.copy(copy, array)
         return slot
 
+    @functools.cached_property
+    def _helper(self) -> "_Helper | None":
+        return _Helper() if system.cores() > 1 else None
+
     def _take(self, size: int) -> Slot | None:
-        # Four sizes to each doubling: arrays of varying length reuse each other's slots and waste at most a quarter.
-        step = 1 << max(size.bit_length() - 3, 12)
-        size = max(-(-size // step), 1) * step
+        size = _slot_size(size)
         with self._lock:
             free = self._free[size]
             if free:
@@ -66,6 +90,49 @@ class Pool:
                 return None
             self._used += size
             return Slot(self._used - size, free)
+
+
+class _Helper:
+    """A second thread for large copies. It takes parts only as far as it gets a core, so it never holds one up long."""
+
+    PARTS = 8
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[list[tuple[Any, Any]]] = SimpleQueue()
+        self._working = threading.Lock()
+        threading.Thread(target=self._help, name="copy", daemon=True).start()
+
+    def copy(self, target: Any, source: Any) -> None:
+        if source.flags.c_contiguous:
+            target, source = target.reshape(-1), source.reshape(-1)
+        step = -(-len(source) // self.PARTS)
+        parts = [(target[at : at + step], source[at : at + step]) for at in range(0, len(source), step)]
+        self._jobs.put(parts)
+        _copy_parts(parts, 0)
+        with self._working:  # for the part that the helper may be in
+            pass
+
+    def _help(self) -> None:
+        while True:
+            parts = self._jobs.get()
+            with self._working:
+                _copy_parts(parts, -1)
+
+
+def _copy_parts(parts: list[tuple[Any, Any]], end: int) -> None:
+    while parts:
+        try:
+            target, source = parts.pop(end)
+        except IndexError:  # the other thread took the last
+            return
+        target[...] = source
+
+
+@functools.lru_cache(256)
+def _slot_size(size: int) -> int:
+    """Four sizes to each doubling: arrays of varying length reuse each other's slots and waste at most a quarter."""
+    step = 1 << max(size.bit_length() - 3, 12)
+    return max(-(-size // step), 1) * step
 
 
 @functools.lru_cache(256)

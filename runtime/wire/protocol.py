@@ -29,14 +29,15 @@ END = 4
 # Not numbered, from sender to receiver.
 PROGRESS = 5  # nothing earlier than this time follows
 HELLO_RECEIVER = 6
+NOTICE = 7  # a large message is being copied: wake up meanwhile
 # From receiver to sender.
-ACK = 7
-ASK = 8  # say when nothing earlier than this time can follow
-REPLY = 9  # to the command with this sequence number
-HELLO_SENDER = 10
+ACK = 8
+ASK = 9  # say when nothing earlier than this time can follow
+REPLY = 10  # to the command with this sequence number
+HELLO_SENDER = 11
 
 WINDOW_MESSAGES = 256
-WINDOW_BYTES = 16 * 2**20
+WINDOW_BYTES = 32 * 2**20
 BUFFER_BYTES = 64 * 2**20
 _OVERHEAD_BYTES = 256  # roughly what the objects around a queued message take
 EMPTY = Payload()
@@ -146,6 +147,10 @@ class Sender(_End):
         if time >= self.asked > self.progress:
             self.progress = time
             self._signal(PROGRESS, time=time)
+
+    def give_notice(self) -> None:
+        if self._has_room():
+            self._signal(NOTICE)
 
     def widen(self) -> None:
         self._window, self._window_bytes = self.link.buffer, self.link.buffer

@@ -1,17 +1,21 @@
 """The ZeroMQ sockets of a run. Everyone who listens has one inbox, and a line to each inbox that they write to."""
 
 import os
+import time
 from dataclasses import dataclass
 from typing import Any
 
 import zmq
 
-from rigflow.runtime import system
+from rigflow.runtime.system import clock, give_way, has_socket_files
+
+BRISK_SECONDS = 300e-6
 
 # The methods of the compiled base class: pyzmq's Python wrappers around them would cost a fifth of a small message.
 _send: Any = zmq.backend.Socket.send
 _receive: Any = zmq.backend.Socket.recv
-_MORE, _NO_WAIT, _TIMEOUT = int(zmq.SNDMORE), int(zmq.DONTWAIT), int(zmq.RCVTIMEO)
+_get: Any = zmq.backend.Socket.get
+_MORE, _NO_WAIT, _TIMEOUT, _EVENTS = map(int, (zmq.SNDMORE, zmq.DONTWAIT, zmq.RCVTIMEO, zmq.EVENTS))
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,7 @@ class Access:
 
     @classmethod
     def create(cls, folder: str) -> "Access":
-        return cls(folder, None if system.has_socket_files(folder) else zmq.curve_keypair()[1].decode())
+        return cls(folder, None if has_socket_files(folder) else zmq.curve_keypair()[1].decode())
 
 
 class Inbox:
@@ -35,6 +39,9 @@ class Inbox:
         self.socket = socket
         self.address = socket.getsockopt_string(zmq.LAST_ENDPOINT)
         self._milliseconds = -1
+        self.may_spin = True
+        self._brisk = False
+        self._behind = False  # the last message was there already, so the next probably is
 
     def receive(self, timeout: float | None = None) -> bytes | None:
         """The first part of the next message, or None after `timeout` seconds."""
@@ -48,6 +55,41 @@ class Inbox:
             return _receive(self.socket)  # type: ignore[no-any-return]
         except zmq.Again:
             return None
+
+    def await_frame(self, timeout: float | None) -> bytes | None:
+        """Like `receive`, but quick to answer.
+
+        Waking a sleeping core takes longer than all the rest of a message's way. So while messages follow each other
+        closely, this stays awake for the next one, and gives way to any thread that has work.
+        """
+        socket = self.socket
+        if self._behind:
+            try:
+                return _receive(socket, _NO_WAIT)  # type: ignore[no-any-return]
+            except zmq.Again:
+                pass
+        began = clock()
+        if self._brisk and self.may_spin:
+            end = began + (BRISK_SECONDS if timeout is None else min(timeout, BRISK_SECONDS))
+            self._behind = True
+            while not _get(socket, _EVENTS):
+                self._behind = False
+                if clock() > end:
+                    break
+                give_way()
+            if timeout is not None:
+                timeout -= clock() - began
+        if timeout is not None and 0 < timeout < 0.001:
+            time.sleep(timeout)  # a socket's time-out counts whole milliseconds
+            timeout = 0
+        frame = self.receive(timeout)
+        self._brisk = frame is not None and clock() - began < BRISK_SECONDS
+        self._behind &= self._brisk
+        return frame
+
+    def expect(self) -> None:
+        """Stay awake for the next message."""
+        self._brisk = True
 
     def attachments(self, count: int) -> list[Any]:
         return [_receive(self.socket, 0, False) for _ in range(count)]
