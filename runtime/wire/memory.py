@@ -4,13 +4,12 @@ import functools
 import threading
 import weakref
 from collections import defaultdict
-from queue import SimpleQueue
 from typing import Any
 
 from rigflow.runtime import system
 
-SHARED_COPY_BYTES = 2 * 2**20
-"""From this size, a copy takes long enough to be worth sharing with a second thread."""
+_PIECE_BYTES = 2**20
+"""A large array is copied in pieces. In one go, memcpy would bypass the cache, which is slower and leaves it cold."""
 
 
 class _Tether(weakref.ref[Any]):
@@ -70,15 +69,13 @@ class Pool:
             array.setflags(write=False)
         elif slot := self._take(size := array.nbytes):
             copy = type(array)(array.shape, array.dtype, self._memory, slot.offset)
-            if size < SHARED_COPY_BYTES or not self._helper:
+            if size <= _PIECE_BYTES or not array.flags.c_contiguous:
                 copy[...] = array
             else:
-                self._helper.copy(copy, array)
+                copy, array, step = copy.ravel(), array.ravel(), -(-_PIECE_BYTES // array.itemsize)
+                for at in range(0, array.size, step):
+                    copy[at : at + step] = array[at : at + step]
         return slot
-
-    @functools.cached_property
-    def _helper(self) -> "_Helper | None":
-        return _Helper() if system.cores() > 1 else None
 
     def _take(self, size: int) -> Slot | None:
         size = _slot_size(size)
@@ -90,42 +87,6 @@ class Pool:
                 return None
             self._used += size
             return Slot(self._used - size, free)
-
-
-class _Helper:
-    """A second thread for large copies. It takes parts only as far as it gets a core, so it never holds one up long."""
-
-    PARTS = 8
-
-    def __init__(self) -> None:
-        self._jobs: SimpleQueue[list[tuple[Any, Any]]] = SimpleQueue()
-        self._working = threading.Lock()
-        threading.Thread(target=self._help, name="copy", daemon=True).start()
-
-    def copy(self, target: Any, source: Any) -> None:
-        if source.flags.c_contiguous:
-            target, source = target.reshape(-1), source.reshape(-1)
-        step = -(-len(source) // self.PARTS)
-        parts = [(target[at : at + step], source[at : at + step]) for at in range(0, len(source), step)]
-        self._jobs.put(parts)
-        _copy_parts(parts, 0)
-        with self._working:  # for the part that the helper may be in
-            pass
-
-    def _help(self) -> None:
-        while True:
-            parts = self._jobs.get()
-            with self._working:
-                _copy_parts(parts, -1)
-
-
-def _copy_parts(parts: list[tuple[Any, Any]], end: int) -> None:
-    while parts:
-        try:
-            target, source = parts.pop(end)
-        except IndexError:  # the other thread took the last
-            return
-        target[...] = source
 
 
 @functools.lru_cache(256)
