@@ -8,8 +8,8 @@ from typing import Any
 
 from rigflow.runtime import system
 
-_PIECE_BYTES = 2**20
-"""A large array is copied in pieces. In one go, memcpy would bypass the cache, which is slower and leaves it cold."""
+_PIECE_BYTES = 2**19
+"""A large array is copied in pieces. memcpy keeps its fastest method for sizes that fit a core's own cache."""
 
 
 class _Tether(weakref.ref[Any]):
@@ -69,7 +69,7 @@ class Pool:
             array.setflags(write=False)
         elif slot := self._take(size := array.nbytes):
             copy = type(array)(array.shape, array.dtype, self._memory, slot.offset)
-            if size <= _PIECE_BYTES or not array.flags.c_contiguous:
+            if size <= 2 * _PIECE_BYTES or not array.flags.c_contiguous:
                 copy[...] = array
             else:
                 copy, array, step = copy.ravel(), array.ravel(), -(-_PIECE_BYTES // array.itemsize)
