@@ -39,7 +39,6 @@ HELLO_SENDER = 11
 WINDOW_MESSAGES = 256
 WINDOW_BYTES = 32 * 2**20
 BUFFER_BYTES = 64 * 2**20
-_ACKNOWLEDGE_BYTES = 4 * 2**20  # few slots in rotation stay in the processor's cache
 _OVERHEAD_BYTES = 256  # roughly what the objects around a queued message take
 EMPTY = Payload()
 
@@ -234,7 +233,6 @@ class Receiver(_End):
         self._sizes: deque[int] = deque()  # of the messages received and not acknowledged as done
         self._bytes = 0
         self._released: deque[int] = deque()
-        self._acknowledge_bytes = min(_ACKNOWLEDGE_BYTES, self._window_bytes // 2)
         self._prompt = link.latest or link.eager
 
     @property
@@ -337,7 +335,7 @@ class Receiver(_End):
 
     def _pressed(self) -> bool:
         """Whether the sender has used half its credit. Until then, acknowledging would only cost time."""
-        return 2 * len(self._sizes) >= self._window or self._bytes >= self._acknowledge_bytes
+        return 2 * len(self._sizes) >= self._window or 2 * self._bytes >= self._window_bytes
 
     def _acknowledge(self) -> None:
         for _ in range(self.done - self._acknowledged):
