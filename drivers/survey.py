@@ -26,6 +26,10 @@ class Hit:
     position: Position | None = None
     time: float | None = None
     simulated: bool = False
+    section: str = ""
+    """The wall, slab or tunnel ring that `position` is on, or "" if the survey has only one."""
+    flags: tuple[str, ...] = ()
+    """What is wrong with the sound: any of "clipped", "silent" and "double"."""
 
 
 def read_hits(source: Path, positions: Path | None = None) -> Iterator[Hit]:

@@ -3,6 +3,7 @@ about: Map the defects in concrete from the sound of hammer hits and a few answe
 params:
   source: {default: null, help: "A table of hit files (file, and perhaps x, y, time); without one, the simulated slab"}
   positions: {default: null, help: "A table of x and y with a row for each hit, if the source has none"}
+  channel: {default: 0, help: "The channel of the source to listen to: its name, or its number from 0"}
   answers: {default: null, help: "A truth file (hit, defect) for the stand-in; without one, a person answers"}
   mistakes: {default: 0.0, help: The probability that the stand-in answers wrongly}
   questions: {default: 20, help: "The most questions to ask, of both kinds together"}
@@ -17,7 +18,7 @@ blocks:
   files:
     use: acoustic.read_hits
     when: source
-    with: {source: "${source}", positions: "${positions}"}
+    with: {source: "${source}", positions: "${positions}", channel: "${channel}"}
   slab:
     use: acoustic.VirtualSlab
     when: not source

@@ -17,6 +17,7 @@ def read_hits(
     *,
     source: Annotated[Path, Param("A table of sound files, with the column file and perhaps x, y, time", exists=True)],
     positions: Annotated[Path | None, Param("A table of x and y, a row for each hit in order", exists=True)] = None,
+    channel: Annotated[int | str, "The name, or number from 0, of the channel to listen to"] = 0,
 ) -> Iterator[Hit]:
     """Read a survey that has one sound file for each hit."""
     try:
