@@ -60,7 +60,7 @@ class Block:
         """Called every `period` seconds."""
 
     def changed(self, parameter: str) -> None:
-        """A live parameter has a new value. Called between messages."""
+        """A live parameter has a new value. Called between messages. Raise ParameterError to refuse it."""
 
     def finish(self) -> None:
         """All inputs have ended: send or write whatever is left."""

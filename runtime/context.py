@@ -65,6 +65,12 @@ def result_path(name: str | Path) -> Path:
     return _runner().results.path(name)
 
 
+def resumed_from() -> Path | None:
+    """Under `--resume`, the folder of the earlier run. Read from it, and never write to it."""
+    folder = _runner().job.resumed
+    return Path(folder) if folder else None
+
+
 def lend(shape: int | tuple[int, ...], dtype: "DTypeLike" = float) -> "NDArray[Any]":
     """An uninitialised array to fill in place and send with no copy. Sending it makes it read-only."""
     array: NDArray[Any] = _runner().lend(shape, dtype)

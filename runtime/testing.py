@@ -11,6 +11,7 @@ from rigflow.runtime.graph.catalog import entry_of
 from rigflow.runtime.graph.document import node_of
 from rigflow.runtime.graph.loader import Loader
 from rigflow.runtime.graph.problems import Where
+from rigflow.runtime.launch.folder import RunFolder
 from rigflow.runtime.launch.launcher import Launcher
 from rigflow.runtime.loading import Reference
 from rigflow.runtime.ports import Input, Output, Timed
@@ -52,7 +53,8 @@ def run_block(
     loader = Loader(name, node_of(document, Where("run_block", folder=Path.cwd())))
     loader.entries = {key: entry_of(key, Reference("", key), code) for key, code in objects.items()}
     with tempfile.TemporaryDirectory() as scratch:
-        outcome = Launcher(loader, loader.plan(simulate=True), out or Path(scratch), duration, None).run(objects)
+        plan = loader.plan(simulate=True)
+        outcome = Launcher(loader, plan, RunFolder(name, out or Path(scratch)), duration, None).run(objects)
     if outcome.errors:
         raise RunFailed("\n".join(outcome.errors))
     if outcome.interrupted:

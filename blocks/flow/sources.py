@@ -1,16 +1,15 @@
 """Sources of plain values."""
 
 import itertools
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 from rigflow.runtime import Block, Ended, Output, Param, Timed, block, context
 
 
 @block
-def constant(*, value: Annotated[Any, "A number, text, list or map"]) -> Iterator[Timed[Any]]:
+def constant(*, value: Annotated[Any, "A number, text, list or map"]) -> Timed[Any]:
     """Send one value, at time 0, for an input that holds it."""
-    yield Timed(value, 0.0)
+    return Timed(value, 0.0)
 
 
 class Values(Block):

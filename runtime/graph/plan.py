@@ -25,6 +25,8 @@ class Instance:
     name: str
     block: CheckedBlock
     links: list[Link] = field(default_factory=list)
+    feeds_data: bool = False
+    """It has a wire to an input that is not held."""
 
     @property
     def restarts(self) -> bool:
@@ -41,6 +43,12 @@ class Instance:
     @property
     def is_source(self) -> bool:
         return self.block.description.is_source(bool(self.inputs))
+
+    @property
+    def ends_timers(self) -> bool:
+        """Timers end with the sources of data. A constant, or a source of setpoints, is none."""
+        constant = self.block.description.kind == "function" and not self.block.description.streams
+        return self.is_source and not constant and (self.feeds_data or not self.outputs)
 
     @property
     def shares_memory(self) -> bool:
@@ -95,6 +103,7 @@ class Plan:
                 buffer=int(wire.keys.buffer * 2**20),
             )
             self.links.append(link)
+            self.instances[sender].feeds_data |= not held
             for name in {sender, receiver}:
                 self.instances[name].links.append(link)
 

@@ -21,7 +21,8 @@ LOGGED_CHARACTERS = 10_000_000
 
 
 class RunFolder:
-    def __init__(self, graph: str, out: Path | None) -> None:
+    def __init__(self, graph: str, out: Path | None, resumed: Path | None = None) -> None:
+        self.resumed = resumed and resumed.absolute()
         self._started = datetime.now().astimezone()
         self._logged: Counter[str] = Counter()
         self._lock = threading.Lock()
@@ -34,6 +35,7 @@ class RunFolder:
     def write(self, status: str, **details: Any) -> None:
         """Replace run.json in one step, so that it is whole whenever the run dies."""
         record = {"format": FORMAT, "status": status, "started": self._started.isoformat(timespec="milliseconds")}
+        record |= {"resumed": str(self.resumed)} if self.resumed else {}
         draft = self.path / "run.json.part"
         try:
             text = json.dumps(_finite(record | details), indent=2, default=lambda value: _finite(vars(value)))

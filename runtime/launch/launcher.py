@@ -3,10 +3,8 @@
 import contextlib
 import os
 import queue
-import signal
-import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,9 +15,12 @@ from rigflow.runtime.graph.plan import Plan
 from rigflow.runtime.launch.client import Card, Refused
 from rigflow.runtime.launch.folder import RunFolder, versions
 from rigflow.runtime.launch.hosts import Processes, Threads
+from rigflow.runtime.launch.resuming import settings_of, stored
+from rigflow.runtime.launch.signals import Interrupts
 from rigflow.runtime.launch.status import RunStatus, WireStatus, block_status, wire_statuses
 from rigflow.runtime.launch.steering import Steering
 from rigflow.runtime.launch.supervisor import Status, Supervisor
+from rigflow.runtime.launch.watcher import Watcher
 from rigflow.runtime.runner.job import Job
 from rigflow.runtime.system import clock
 from rigflow.runtime.wire.calls import call, dispatch, pack
@@ -27,28 +28,6 @@ from rigflow.runtime.wire.sockets import Access, Line, Network
 
 TICK = 0.1
 """Seconds between rounds of reports."""
-
-
-class Watcher:
-    """Whoever watches a run. This one only passes on what blocks print."""
-
-    has_terminal = False
-
-    def log(self, text: str) -> None:
-        """A line of the run's log."""
-
-    def show(self, status: RunStatus) -> None:
-        """Called ten times a second."""
-
-    def output(self, text: str, is_error: bool) -> None:
-        """Whole lines that a block printed. Called from another thread, and may take its time."""
-        stream = sys.stderr if is_error else sys.stdout
-        stream.write(text)
-        stream.flush()
-
-    def ask(self, prompt: str) -> str | None:
-        """Called from another thread, and only if `has_terminal`."""
-        return None
 
 
 @dataclass
@@ -71,20 +50,22 @@ def run(
     duration: float | None = None,
     simulate: bool = False,
     in_process: bool = False,
+    resume: str | os.PathLike[str] | None = None,
     watcher: Watcher | None = None,
 ) -> Outcome:
     """Run a graph file to its end. Raises GraphError, having started nothing, if the graph or a setting is wrong."""
     loader = Loader.open(graph)
-    plan = loader.plan(settings, simulate=simulate)
-    return Launcher(loader, plan, Path(out) if out else None, duration, watcher).run({} if in_process else None)
+    earlier = settings_of(Path(resume), loader.name) if resume else {}
+    plan = loader.plan(earlier | dict(settings or {}), simulate=simulate)
+    folder = RunFolder(plan.name, Path(out) if out else None, Path(resume) if resume else None)
+    return Launcher(loader, plan, folder, duration, watcher).run({} if in_process else None)
 
 
 class Launcher:
     def __init__(
-        self, loader: Loader, plan: Plan, out: Path | None, duration: float | None, watcher: Watcher | None
+        self, loader: Loader, plan: Plan, folder: RunFolder, duration: float | None, watcher: Watcher | None
     ) -> None:
-        self._plan, self._watcher = plan, watcher or Watcher()
-        self._folder = RunFolder(plan.name, out)
+        self._plan, self._folder, self._watcher = plan, folder, watcher or Watcher()
         self._supervisor = Supervisor(
             plan,
             start=self._start,
@@ -94,7 +75,7 @@ class Launcher:
             duration=duration,
         )
         self._steering = Steering(loader, self._supervisor, self._status, self._log)
-        self._interrupts = 0
+        self._interrupts = Interrupts(lambda: self._post(b""))
         self._seconds = 0.0
         self._questions: queue.SimpleQueue[tuple[str, str] | None] = queue.SimpleQueue()
         self._posting = threading.RLock()  # a signal handler may post while this thread does
@@ -104,7 +85,7 @@ class Launcher:
     def run(self, objects: Mapping[str, Any] | None = None) -> Outcome:
         """With `objects`, blocks run as threads, and those named in it are these objects and not imported."""
         supervisor = self._supervisor
-        with contextlib.closing(self._folder), self._signals():
+        with contextlib.closing(self._folder), self._interrupts:
             try:
                 self._supervise(objects)
             except OSError as error:
@@ -119,7 +100,7 @@ class Launcher:
             for line in (*supervisor.errors, supervisor.status):
                 self._folder.log(line)
         errors, out = supervisor.errors, self._folder.path
-        return Outcome(supervisor.status, out, errors, wires, seconds, supervisor.misused, self._interrupts > 0)
+        return Outcome(supervisor.status, out, errors, wires, seconds, supervisor.misused, self._interrupts.count > 0)
 
     def _supervise(self, objects: Mapping[str, Any] | None) -> None:
         supervisor = self._supervisor
@@ -152,9 +133,9 @@ class Launcher:
     def _loop(self) -> None:
         supervisor, due = self._supervisor, clock()
         while True:
-            if self._interrupts:
+            if self._interrupts.count:
                 supervisor.stop("stopped", "stopping: what is on its way is still handled. Ctrl-C again aborts")
-            if self._interrupts > 1:
+            if self._interrupts.count > 1:
                 supervisor.abort()
             if supervisor.over:
                 return
@@ -166,7 +147,8 @@ class Launcher:
                 due = clock() + TICK
 
     def _start(self, name: str) -> None:
-        instance, folder = self._plan.instances[name], self._host.folder
+        instance = self._plan.instances[name]
+        journal = os.path.join(self._host.folder, f"journal-{list(self._plan.instances).index(name)}")
         keys, writers = instance.block.use.keys, {name, *(link.sender for link in instance.inputs)}
         job = Job(
             name=name,
@@ -174,13 +156,12 @@ class Launcher:
             params=self._steering.params_of(instance.block.use.name),
             links=instance.links,
             replica=keys.replicas > 1,
-            journal=os.path.join(folder, f"journal-{list(self._plan.instances).index(name)}")
-            if instance.restarts
-            else None,
+            journal=journal if instance.restarts else None,
             memory={writer: handle for writer, handle in self._host.memory.items() if writer in writers},
             access=self._access,
             launcher=self._inbox.address,
             out=str(self._folder.path),
+            resumed=self._folder.resumed and str(self._folder.resumed),
             settings=self._plan.settings,
             terminal=self._watcher.has_terminal,
             simulate=self._plan.simulate,
@@ -206,6 +187,7 @@ class Launcher:
             "wires": wire_statuses(self._plan, members),
             "restarts": {name: member.restarts for name, member in members.items() if member.restarts},
             "changes": self._steering.changes,
+            "given": stored(self._plan.given),
             "graph": self._plan.resolved(),
             "versions": self._versions,
         }
@@ -230,6 +212,9 @@ class Launcher:
 
     def on_sample(self, name: str, port: str, time: float, text: str) -> None:
         self._steering.keep_sample(name, port, time, text)
+
+    def on_changed(self, name: str, refusal: str | None) -> None:
+        self._steering.keep_verdict(name, refusal)
 
     def on_output_closed(self) -> None:
         self._supervisor.stop("stopped", "stopping, because nothing reads the output any more")
@@ -268,19 +253,3 @@ class Launcher:
             answer = None if self._supervisor.stopping else self._watcher.ask(prompt)
             self._folder.log(f"{name} asked: {prompt}\nanswer: {answer}")
             self._post(call("answered", name=name, text=answer))
-
-    @contextlib.contextmanager
-    def _signals(self) -> Iterator[None]:
-        def interrupted(number: int, frame: object) -> None:
-            self._interrupts += 1
-            self._post(b"")
-
-        main = threading.current_thread() is threading.main_thread()
-        # A hang-up that is ignored, as under nohup, stays ignored.
-        wanted = [n for n in system.stop_signals() if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
-        earlier = {number: signal.signal(number, interrupted) for number in wanted if main}
-        try:
-            yield
-        finally:
-            for number, handler in earlier.items():
-                signal.signal(number, handler)

@@ -11,6 +11,7 @@ from rigflow.runtime.graph.problems import GraphError, Where, suggest
 from rigflow.runtime.launch.client import Refused
 from rigflow.runtime.launch.status import RunStatus
 from rigflow.runtime.launch.supervisor import Supervisor
+from rigflow.runtime.wire.sockets import Line
 
 
 class Steering:
@@ -21,7 +22,9 @@ class Steering:
     ) -> None:
         self.changes: list[dict[str, Any]] = []
         self._loader, self._supervisor, self._status, self._log = loader, supervisor, status, log
-        self._plan = supervisor.plan
+        self._plan = self._previous = supervisor.plan
+        self._asked: dict[str, Line | None] = {}
+        self._refusal: str | None = None
         self._samples: dict[str, list[Any]] = {}
 
     def params_of(self, block: str) -> dict[str, Any]:
@@ -54,22 +57,54 @@ class Steering:
 
     def on_set(self, values: dict[str, str | None], folder: str) -> list[str]:
         """Check the graph again with the new values, and apply the difference if all of it is live."""
+        if self._supervisor.epoch is None:
+            raise Refused("the run is still starting")
         given = {name: Node(text, Where(name, folder=Path(folder))) for name, text in values.items()}
         try:
             plan = self._loader.plan(self._plan.given | given, simulate=self._plan.simulate)
         except GraphError as error:
             raise Refused(str(error)) from None
+        if self._unanswered():
+            raise Refused(f"{', '.join(self._unanswered())} has yet to take the last change")
+        self._previous, self._refusal = self._plan, None
+        return self._move_to(plan)
+
+    def on_verdict(self) -> list[str]:
+        """The blocks that have yet to take the last change."""
+        if self._refusal:
+            raise Refused(self._refusal)
+        return self._unanswered()
+
+    def keep_verdict(self, name: str, refusal: str | None) -> None:
+        """If one block refuses a change, the others undo it."""
+        self._asked.pop(name, None)
+        if refusal and not self._refusal:
+            self._refusal = f"{name} refused the change: {refusal}"
+            self._log(self._refusal)
+            self._move_to(self._previous)
+
+    def _move_to(self, plan: Plan) -> list[str]:
         changes = _differences(self._plan, plan)
         self._plan = plan
-        for member in self._supervisor.members.values():
+        for name, member in self._supervisor.members.items():
             if changed := changes.get(member.instance.block.use.name):
                 member.order("set", values=changed)
+                self._asked[name] = member.line
         flat = {f"{block}.{name}": value for block, changed in changes.items() for name, value in changed.items()}
         lines = [f"{name} = {value}" for name, value in flat.items()]
         if flat:
             self.changes.append({"time": round(self._status().seconds, 3), "set": flat})
             self._log(f"set {', '.join(lines)}")
         return lines
+
+    def _unanswered(self) -> list[str]:
+        """A block that has ended or restarted since it was asked owes no answer."""
+        members = self._supervisor.members
+        return [
+            name
+            for name, line in self._asked.items()
+            if line and members[name].line is line and not members[name].closed
+        ]
 
 
 def _differences(old: Plan, new: Plan) -> dict[str, dict[str, Any]]:

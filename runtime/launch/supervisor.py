@@ -130,7 +130,7 @@ class Supervisor:
     def on_closed(self, name: str) -> None:
         members = self.members
         members[name].closed = True
-        sources = [member for member in members.values() if member.instance.is_source]
+        sources = [member for member in members.values() if member.instance.ends_timers]
         if members[name] in sources and all(source.closed for source in sources):
             for member in members.values():
                 member.stand("sources_ended")

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from rigflow.runtime.blocks import Block
-from rigflow.runtime.errors import BlockError, Ended, Stopped
+from rigflow.runtime.errors import BlockError, Ended, ParameterError, Stopped
 from rigflow.runtime.runner.commands import carry_out
 from rigflow.runtime.runner.inlets import Inlet, first_by_time, first_to_arrive, reason_of
 from rigflow.runtime.wire.protocol import LOST
@@ -38,10 +38,21 @@ class ClassDriver:
         self._self_paced = "read" in self._hooks or len(self._outside) < len(runner.wiring.receivers) or not self._open
         self._due: float | None = None
 
-    def set(self, name: str, value: Any) -> None:
-        setattr(self._block, name, value)
-        self._block.changed(name)
-        if name == "period" and self._due is not None:
+    def set(self, values: dict[str, Any]) -> None:
+        """If the block refuses the values, it gets the old ones back."""
+        old = {name: getattr(self._block, name) for name in values}
+        try:
+            self._assign(values)
+        except ParameterError:
+            self._assign(old)
+            raise
+
+    def _assign(self, values: dict[str, Any]) -> None:
+        for name, value in values.items():
+            setattr(self._block, name, value)
+        for name in values:
+            self._block.changed(name)
+        if "period" in values and self._due is not None:
             self._due = min(self._due, self._runner.now() + self._period())
 
     def drive(self) -> None:

@@ -101,7 +101,7 @@ class Control:
         wiring.wake()
 
     def on_set(self, values: dict[str, Any]) -> None:
-        self._runner.changes.extend(values.items())
+        self._runner.changes.append(values)
         self._runner.wiring.wake()
 
     def on_probe(self, port: str) -> None:

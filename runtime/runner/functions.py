@@ -70,8 +70,8 @@ class FunctionDriver:
         ends = [end for holder in self.holders for end in holder.inlet.receivers]
         self._wants_freshest = any(end.link.feedback or end.link.latest for end in ends)
 
-    def set(self, name: str, value: Any) -> None:
-        self._params[name] = value
+    def set(self, values: dict[str, Any]) -> None:
+        self._params.update(values)
 
     def drive(self) -> None:
         if not self._consumed:

@@ -22,6 +22,7 @@ class Job:
     access: Access
     launcher: str
     out: str
+    resumed: str | None
     settings: dict[str, Any]
     terminal: bool
     simulate: bool

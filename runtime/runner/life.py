@@ -65,10 +65,14 @@ class Life:
         description = describe(code)
         runner.open_ports(description)
         builders = {param.name: builder(param.shape) for param in description.params}
-        params = {name: builders[name](value) for name, value in job.params.items()}
+
+        def typed(values: dict[str, Any]) -> dict[str, Any]:
+            return {name: builders[name](value) for name, value in values.items()}
+
+        params = typed(job.params)
         block = instantiate(code, runner, params) if isinstance(code, type) else None
         driver = ClassDriver(runner, block) if block else FunctionDriver(runner, code, params)
-        runner.set_parameter = lambda name, value: driver.set(name, builders[name](value))
+        runner.set_parameters = lambda values: driver.set(typed(values))
         if job.journal:
             from rigflow.runtime.runner.journal import Journal
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from rigflow.runtime import system
 from rigflow.runtime.description import Description
-from rigflow.runtime.errors import Aborted, Stopped
+from rigflow.runtime.errors import Aborted, ParameterError, Stopped
 from rigflow.runtime.runner.commands import CommandOutlet
 from rigflow.runtime.runner.control import Control
 from rigflow.runtime.runner.inlets import Inlet
@@ -56,8 +56,8 @@ class Runner:
         self.stopping = self.sources_ended = False
         self.source_thread: int | None = None
         self.blocked: Sender | None = None
-        self.changes: deque[tuple[str, Any]] = deque()
-        self.set_parameter: Callable[[str, Any], None] = lambda name, value: None
+        self.changes: deque[dict[str, Any]] = deque()
+        self.set_parameters: Callable[[dict[str, Any]], None] = lambda values: None
         self.interrupt: Callable[[], None] = lambda: None
 
         self._senders, self._receivers = list(self.wiring.senders.values()), list(self.wiring.receivers.values())
@@ -146,7 +146,12 @@ class Runner:
 
     def apply_changes(self) -> None:
         while self.changes:
-            self.set_parameter(*self.changes.popleft())
+            try:
+                self.set_parameters(self.changes.popleft())
+            except ParameterError as refusal:
+                self.control.tell("changed", refusal=str(refusal))
+            else:
+                self.control.tell("changed", refusal=None)
 
     def mark_outputs(self, kind: int, reason: str = "") -> None:
         for outlet in self.outlets:

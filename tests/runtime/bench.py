@@ -24,6 +24,7 @@ from rigflow.runtime import (
     Input,
     Output,
     Param,
+    ParameterError,
     Timed,
     block,
     context,
@@ -160,6 +161,11 @@ class Total(Block):
     out: Output[float]
     die_at: float = -1.0
     fixed: int = 0
+    ceiling: Annotated[float, Param(live=True)] = 10.0
+
+    def changed(self, parameter):
+        if self.ceiling > 100:
+            raise ParameterError("that is too high")
 
     def start(self):
         self.total = 0.0
@@ -201,6 +207,11 @@ class Asker(Block):
         for value in self.value:
             self.question.send(value)
             self.out.send(self.answer.receive())
+
+
+@block
+def recall(*, note: Any = None, file: Path | None = None) -> None:
+    print(repr(note), file, context.resumed_from())
 
 
 @block

@@ -54,6 +54,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[str]]:
         sub.add_argument("--simulate", action="store_true", help="point every device at its emulator")
     run.add_argument("--out", metavar="DIR", type=Path, help="the folder for results (default: runs/GRAPH-TIME)")
     run.add_argument("--duration", metavar="SECONDS", type=_seconds, help="stop the sources after this long")
+    run.add_argument("--resume", metavar="DIR", type=Path, help="go on from an earlier run, with its settings")
     run.add_argument("--in-process", action="store_true", help="run the blocks as threads, for a debugger")
 
     blocks = command("blocks", "listing", "list the installed blocks, or describe one")

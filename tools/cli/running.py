@@ -18,13 +18,21 @@ def run_command(
     simulate: bool,
     out: Path | None,
     duration: float | None,
+    resume: Path | None,
     in_process: bool,
 ) -> int:
     path, given = find_graph(graph), read_settings(settings, params)
     # In one process, blocks and debuggers write straight to the terminal, which a live table would overwrite.
     with contextlib.closing(Table() if sys.stderr.isatty() and not in_process else Lines()) as watcher:
         outcome = run(
-            path, given, out=out, duration=duration, simulate=simulate, in_process=in_process, watcher=watcher
+            path,
+            given,
+            out=out,
+            duration=duration,
+            simulate=simulate,
+            in_process=in_process,
+            resume=resume,
+            watcher=watcher,
         )
     for error in outcome.errors:
         watcher.log(f"error: {error}")

@@ -13,6 +13,7 @@ from rigflow.tools.cli.settings import split_settings
 
 PROBE_SECONDS = 0.1
 RATE_SECONDS = 0.4
+VERDICT_SECONDS = 2.0
 
 
 def status_command(run: str | None, as_json: bool) -> None:
@@ -46,7 +47,13 @@ def probe_command(run: str | None, port: str, count: int | None) -> None:
 
 def set_command(run: str | None, settings: list[str]) -> None:
     with _connect(run, needed=True) as client:
-        print("\n".join(client.ask("set", values=split_settings(settings), folder=os.getcwd())) or "nothing changed")
+        lines = client.ask("set", values=split_settings(settings), folder=os.getcwd())
+        deadline = time.monotonic() + VERDICT_SECONDS
+        while (busy := client.ask("verdict")) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        print("\n".join(lines) or "nothing changed")
+        if busy:
+            print(f"{', '.join(busy)} is busy, and takes the change before its next message", file=sys.stderr)
 
 
 def stop_command(run: str | None, abort: bool) -> None:

@@ -6,8 +6,8 @@ import sys
 import threading
 import time
 
-from rigflow.runtime.launch.launcher import Watcher
 from rigflow.runtime.launch.status import RunStatus
+from rigflow.runtime.launch.watcher import Watcher
 
 LINE_SECONDS = 10.0
 REDRAW_SECONDS = 0.25

@@ -28,3 +28,19 @@ def test_two_runs_at_once_get_a_folder_each(rigflow, graph):
 def test_a_file_in_the_way(rigflow, run):
     rigflow.write("out", "a file")
     assert "out: cannot write there" in run(WRITE, status=2).stderr
+
+
+def test_resuming_takes_the_earlier_settings_from_any_folder(rigflow, run):
+    rigflow.write("params.yaml", """a.note: {quoted: "007", plain: 7, items: ['"', null]}""")
+    first = run("a: recall", "--params", "params.yaml", "--set", "a.file=here.txt").stdout
+    assert first == f"{{'quoted': '007', 'plain': 7, 'items': ['\"', None]}} {rigflow.folder / 'here.txt'} None\n"
+    again = rigflow("run", "../g.yaml", "--resume", ".", "--out", "../again", cwd=rigflow.folder / "out")
+    assert again.stdout == first.replace("None\n", f"{rigflow.folder / 'out'}\n")
+    assert rigflow("run", "g.yaml", "--resume", "again", "--set", "a.note=2").stdout.startswith("2 ")
+
+
+def test_resuming_needs_a_run_of_the_same_graph(rigflow, run, graph):
+    run("a: recall")
+    other = rigflow("run", graph("a: recall", name="other.yaml"), "--resume", "out")
+    assert (other.returncode, "that was a run of 'g', not of 'other'" in other.stderr) == (2, True)
+    assert "nowhere/run.json: cannot resume: No such file" in rigflow("run", "g.yaml", "--resume", "nowhere").stderr

@@ -52,6 +52,16 @@ def test_wrong_requests_are_refused_and_change_nothing(rigflow, start):
     assert rigflow.record()["changes"] == []
 
 
+def test_a_change_that_one_block_refuses_is_undone_in_all(rigflow, start):
+    running = start(GRAPH, head=HEAD)
+    result = rigflow("set", "gain=5", "total.ceiling=101")
+    assert (result.returncode, result.stderr) == (2, "total refused the change: that is too high\n")
+    assert rigflow("probe", "scale.out", "--count", 1).stdout.split()[-1] == "0.0"
+    assert rigflow("set", "total.ceiling=99").stdout == "total.ceiling = 99.0\n"
+    rigflow("stop")
+    assert running.finish()[0] == 0
+
+
 def test_one_of_several_runs_must_be_chosen(rigflow, start):
     assert rigflow("status").stderr == "no graph is running\n"
     runs = [start(GRAPH, head=HEAD, out=out) for out in ("one", "two")]

@@ -92,3 +92,19 @@ def test_a_timer_alone_runs_for_the_duration(rigflow, run):
     result = run("clock: Clock\nshow: show\nclock.out -> show.value", "--duration", "0.5")
     assert float(result.lines[-1]) > 0.3
     assert rigflow.record()["status"] == "done"
+
+
+def test_constants_and_setpoints_do_not_end_a_timer(run):
+    result = run("""
+        timer: flow.Timer {period: 0.05, count: 8}
+        constant: flow.constant {value: 1}
+        setpoint: ramp {count: 1}
+        add: add_held
+        ignore: discard
+        show: show
+        timer.out -> add.value
+        setpoint.out -> add.offset
+        constant.out -> ignore.value
+        add.out -> show.value
+        """)
+    assert len(result.lines) == 8
