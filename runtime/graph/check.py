@@ -44,6 +44,7 @@ def check_wiring(graph: Graph, blocks: dict[str, CheckedBlock], problems: Proble
     """`blocks` are those that could be described: what is wrong with the others has been said."""
     doubtful = set(graph.doubtful)
     seen: dict[tuple[End, End], Wire] = {}
+    real = []
     for end, side, where in graph.exposed:
         with problems.collect():
             _port(blocks, end, side, where)
@@ -53,7 +54,9 @@ def check_wiring(graph: Graph, blocks: dict[str, CheckedBlock], problems: Proble
             source = _port(blocks, wire.source, "output", wire.where)
         with problems.collect():
             target = _port(blocks, wire.target, "input", wire.where)
-        if target is None:
+        if source and target:
+            real.append(wire)
+        elif target is None:
             doubtful.add(wire.target.block)
         if (first := seen.setdefault((wire.source, wire.target), wire)) is not wire:
             problems.add(wire.where, f"the wire {wire} is there twice, first at {first.where}")
@@ -65,7 +68,7 @@ def check_wiring(graph: Graph, blocks: dict[str, CheckedBlock], problems: Proble
         in_doubt = any(name == other or name.startswith(f"{other}.") for other in doubtful)
         for cause in _misuses(block, wired) + ([] if in_doubt else _unwired(block, wired, sends_to)):
             problems.add(block.use.where, cause)
-    _check_loops(graph, problems)
+    _check_loops(real, graph.blocks, problems)
 
 
 def _port(blocks: dict[str, CheckedBlock], end: End, side: str, where: Where) -> Port | None:
@@ -133,17 +136,17 @@ def _misuses(block: CheckedBlock, wired: set[str]) -> list[str]:
     return causes
 
 
-def _check_loops(graph: Graph, problems: Problems) -> None:
+def _check_loops(wires: list[Wire], blocks: dict[str, BlockUse], problems: Problems) -> None:
     forward, restarting = defaultdict(list), defaultdict(list)
-    for wire in graph.wires:
-        if graph.blocks[wire.source.block].keys.restart != "never":
+    for wire in wires:
+        if blocks[wire.source.block].keys.restart != "never":
             restarting[wire.source.block].append(wire.target.block)
         if not wire.keys.feedback:
             forward[wire.source.block].append(wire.target.block)
     for loop in loops(restarting):
         cause = "every block of this loop restarts, so none could keep the messages that go round it"
-        problems.add(graph.blocks[min(loop)].where, f"{cause}: {', '.join(sorted(loop))}")
+        problems.add(blocks[min(loop)].where, f"{cause}: {', '.join(sorted(loop))}")
     for loop in loops(forward):
-        wires = [w for w in graph.wires if not w.keys.feedback and {w.source.block, w.target.block} <= loop]
-        cause = f"these wires form a loop: {', '.join(map(str, wires))}. Mark the one that closes it, as in"
-        problems.add(wires[-1].where, f"{cause} {{wire: {wires[-1]}, feedback: true}}")
+        inside = [w for w in wires if not w.keys.feedback and {w.source.block, w.target.block} <= loop]
+        cause = f"these wires form a loop: {', '.join(map(str, inside))}. Mark the one that closes it, as in"
+        problems.add(inside[-1].where, f"{cause} {{wire: {inside[-1]}, feedback: true}}")

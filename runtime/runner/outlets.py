@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from rigflow.runtime.description import Port
 from rigflow.runtime.errors import BlockError, Stopped
 from rigflow.runtime.ports import Output, Timed
+from rigflow.runtime.system import clock
 from rigflow.runtime.wire.codec import Encoder, Payload
 from rigflow.runtime.wire.protocol import DATA, EMPTY, END, GAP, LOST, TURN, Sender
-from rigflow.runtime.system import clock
 from rigflow.runtime.wire.sockets import BRISK_SECONDS
 
 if TYPE_CHECKING:

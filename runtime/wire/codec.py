@@ -4,6 +4,7 @@ A small array travels inside the msgpack body. A large one goes to shared memory
 numpy is imported only once an array is met, so a block that handles none starts faster and stays smaller.
 """
 
+import ast
 import dataclasses
 import enum
 import functools
@@ -152,12 +153,12 @@ class Decoder:
 
 @functools.lru_cache(1024)
 def _header(dtype: Any, shape: tuple[int, ...]) -> bytes:
-    """One byte of length, then [dtype, shape], padded so that the data after it is aligned."""
+    """One byte of length, then [dtype as in a .npy file, shape], padded so that the data after it is aligned."""
     from numpy.lib.format import dtype_to_descr
 
     if dtype.hasobject:
         raise BlockError("cannot send an array of Python objects: send a list, or an array of numbers")
-    text: bytes = msgpack.packb([dtype_to_descr(dtype), shape])
+    text: bytes = msgpack.packb([repr(dtype_to_descr(dtype)), shape])
     length = len(text) // _ALIGNMENT + 1
     return (bytes([length]) + text).ljust(length * _ALIGNMENT, b"\0")
 
@@ -171,7 +172,7 @@ def _viewer(header: bytes) -> Any:
     unpacker = msgpack.Unpacker(use_list=False)
     unpacker.feed(header[1:])
     description, shape = unpacker.unpack()
-    dtype = descr_to_dtype(description)
+    dtype = descr_to_dtype(ast.literal_eval(description))
     if dtype.hasobject:
         raise ValueError("an array of Python objects is no valid message")
     return functools.partial(numpy.ndarray, shape, dtype)
