@@ -161,7 +161,7 @@ class Launcher:
             access=self._access,
             launcher=self._inbox.address,
             out=str(self._folder.path),
-            resumed=self._folder.resumed and str(self._folder.resumed),
+            resumed=str(self._folder.resumed) if self._folder.resumed else None,
             settings=self._plan.settings,
             terminal=self._watcher.has_terminal,
             simulate=self._plan.simulate,

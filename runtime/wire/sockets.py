@@ -15,7 +15,7 @@ BRISK_SECONDS = 300e-6
 _send: Any = zmq.backend.Socket.send
 _receive: Any = zmq.backend.Socket.recv
 _get: Any = zmq.backend.Socket.get
-_MORE, _NO_WAIT, _TIMEOUT, _EVENTS = map(int, (zmq.SNDMORE, zmq.DONTWAIT, zmq.RCVTIMEO, zmq.EVENTS))
+_MORE, _NO_WAIT, _TIMEOUT, _EVENTS = int(zmq.SNDMORE), int(zmq.DONTWAIT), int(zmq.RCVTIMEO), int(zmq.EVENTS)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from rigflow.runtime import Block, Input, Output, block, context
 from rigflow.tools.benchmarks.wires.trial import PERIOD, Message, Meter, Trial
 
-SETTINGS = [{}]  # type: list[dict[str, bool]]
+SETTINGS: list[dict[str, bool]] = [{}]
 
 
 @block
