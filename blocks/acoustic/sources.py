@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
+from rigflow.blocks.acoustic.finding import SPACING, ChannelChoice, Spacing
+from rigflow.blocks.acoustic.loading import load_hits
 from rigflow.blocks.acoustic.parameters import Seed
-from rigflow.drivers import survey
+from rigflow.blocks.files.reading import FallbackRate
 from rigflow.drivers.errors import ReadError
+from rigflow.drivers.positions import WITHIN
 from rigflow.drivers.slab import PRESETS, Preset
 from rigflow.drivers.survey import Hit, Truth
 from rigflow.runtime import Block, BlockError, Output, Param, block, context
@@ -15,13 +18,16 @@ from rigflow.runtime import Block, BlockError, Output, Param, block, context
 @block
 def read_hits(
     *,
-    source: Annotated[Path, Param("A table of sound files, with the column file and perhaps x, y, time", exists=True)],
-    positions: Annotated[Path | None, Param("A table of x and y, a row for each hit in order", exists=True)] = None,
-    channel: Annotated[int | str, "The name, or number from 0, of the channel to listen to"] = 0,
+    source: Annotated[Path, Param("A table of hit files, a folder of them, or one continuous recording", exists=True)],
+    positions: Annotated[Path | None, Param("A table of x, y and perhaps section and time", exists=True)] = None,
+    channel: ChannelChoice = 0,
+    rate: FallbackRate = None,
+    spacing: Spacing = SPACING,
+    within: Annotated[float, Param("Seconds between a hit and its position, when paired by time", above=0)] = WITHIN,
 ) -> Iterator[Hit]:
-    """Read a survey that has one sound file for each hit."""
+    """Read the hits of a survey, and flag those that are clipped, silent or double."""
     try:
-        yield from survey.read_hits(source, positions)
+        yield from load_hits(source, positions, channel, rate=rate, spacing=spacing, within=within)
     except ReadError as error:
         raise BlockError(str(error)) from None
 

@@ -1,1 +1,1 @@
-"""Writing results to files."""
+"""Reading recordings, and writing results to files."""

@@ -1,6 +1,8 @@
 import csv
+from datetime import time
 
 import numpy as np
+import openpyxl
 import pytest
 import soundfile
 
@@ -31,6 +33,7 @@ def save(tmp_path):
         "Wall 3, north side,,\n\n File , X (mm),Y [cm],note\nwav/a.wav,40,150,damp\n,,,\nwav/b.wav,-2000,0\n",
         'sep=,\nfile,x,y\n"wav/a.wav","0,04","1,5"\nfile,x,y\nwav/b.wav,\N{MINUS SIGN}2,0',
         "y_m\tx_mm\tFILE\r1.5\t4E1\twav/a.wav\r0\t-2e3\twav/b.wav\r",
+        "file,x,y\n,(mm),cm\nwav/a.wav,40,150\nwav/b.wav,-2000,0\n",
     ],
 )
 def test_spreadsheet_tables_read_as_clean_ones(save, text):
@@ -96,3 +99,73 @@ def test_bad_truth_is_refused(save, row, cause):
 def test_written_text_stays_text_in_a_spreadsheet():
     line = format_row(["=1+1", 'a,"b"\nc', -1.5, None, np.nan, 100_000.0])
     assert next(csv.reader([line])) == ["'=1+1", 'a,"b"\nc', "-1.5", "", "", "100000"]
+
+
+def workbook(path, *rows):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes come first"])
+    sheet = book.create_sheet()
+    for row in rows:
+        sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_reads_as_a_clean_table(save, tmp_path):
+    rows = ["Wall 3"], [], ["File name", "X (mm)", "y", "Section", "Time"], ["WAV\\A.wav", 40, 1.234, 7, time(0, 1, 2)]
+    [hit] = read_hits(workbook(tmp_path / "a.xlsx", *rows))
+    assert (hit.sound.samples[0], hit.position, hit.section, hit.time) == (0.25, (0.04, 1.234), "7", 62)
+
+
+def test_a_workbook_that_is_too_large_or_cut_is_refused(tmp_path, monkeypatch):
+    path = workbook(tmp_path / "a.xlsx", ["file"])
+    monkeypatch.setattr("rigflow.drivers.workbook.MAX_UNPACKED", 1000)
+    with pytest.raises(ReadError, match="unpacks to more than"):
+        list(read_hits(path))
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(ReadError, match=r"a\.xlsx as a workbook"):
+        list(read_hits(path))
+
+
+def test_sections_ignore_letter_case_but_not_gaps(save):
+    text = "file,x,y,section\nwav/a.wav,1,2,Wall A\nwav/b.wav,1,2,wall  a\nwav/b.wav,1,2,"
+    assert [hit.section for hit in read_hits(save(text + "B"))] == ["Wall A", "Wall A", "B"]
+    with pytest.raises(ReadError, match="4: section is empty"):
+        list(read_hits(save(text)))
+
+
+@pytest.mark.parametrize(
+    "text", ["hit,x,y\n2,3,4\n1,1,2\n", "file,x,y\nC:\\B.WAV,3,4\na.wav,1,2\n", "time,x,y\n9.2,3,4\n7,0,0\n4.9,1,2"]
+)
+def test_positions_sorted_another_way_still_meet_their_hits(save, text):
+    hits = read_hits(save("file,time\nwav/a.wav,5\nwav/b.wav,9\n"), save(text, "at.csv"))
+    assert [(hit.position, hit.time) for hit in hits] == [((1, 2), 5), ((3, 4), 9)]
+
+
+def levels(source):
+    return [float(hit.sound.samples[0]) for hit in read_hits(source)]
+
+
+def test_a_folder_is_read_in_natural_order_without_its_side_files(save, tmp_path):
+    for name, level in (("hit10.WAV", 0.5), ("Hit2.flac", 0.25), ("hit1.wav", 0.125)):
+        soundfile.write(tmp_path / name, [level], 8000)
+    for name in ("._hit1.wav", "Thumbs.db", "notes.txt", "photo.jpg", "hits.csv"):
+        save("hit,x\n1,1\n2,2\n", name)
+    assert levels(tmp_path) == [0.125, 0.25, 0.5]
+    soundfile.write(tmp_path / "hit1.flac", [0.0], 8000)
+    with pytest.raises(ReadError, match="has hit1 in 2 formats"):
+        levels(tmp_path)
+
+
+def test_a_folder_s_own_table_is_followed(save, tmp_path, caplog):
+    save("file\nb.wav\n", "wav/hits.csv")
+    assert levels(tmp_path / "wav") == [0.5]
+    assert "has 2 recordings, but only the 1 in hits.csv" in caplog.text
+
+
+def test_a_folder_of_exports_leaves_out_its_tables(save, tmp_path):
+    save("x,y\n0.1,1\n0.2,1\n", "positions.csv"), save("hit,defect\n1,1\n2,0\n", "truth.csv"), save("Damp", "notes.txt")
+    with pytest.raises(ReadError, match="holds no recordings"):
+        levels(tmp_path)
+    save("0,3\n0.001,1\n", "10.csv"), save("0,2\n0.001,1\n", "9.csv")
+    assert levels(tmp_path) == [2, 3]

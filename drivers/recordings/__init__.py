@@ -1,0 +1,1 @@
+"""Recordings in the formats that recorders, phones and instruments write, each through the library made for it."""
