@@ -31,7 +31,7 @@ def is_clipped(sound: Sound) -> bool:
     from_top = (len(ordered) - ordered.searchsorted(ordered[-1] - depths)).tolist()
     for level, flat, near in (from_bottom, from_top):
         # A rounded crest spends a third as long within 1.5% of its top as within 15%. A flat one spends most.
-        if (flat >= 4 and flat > 0.5 * near) or (level >= 3 and level > 0.2 * near):
+        if (flat >= 4 and flat >= near / 2 + 1) or (level >= 3 and level > 0.2 * near):
             steps = np.diff(ordered)
             return bool(steps[steps > 0].min() < 0.015 * half)  # A coarse converter flattens every crest.
     return False

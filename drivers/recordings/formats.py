@@ -16,6 +16,8 @@ from rigflow.drivers.tables import is_workbook
 
 MAX_SAMPLES = 10_000_000
 """The most samples of a file that is held whole: 52 s at 192 kHz."""
+MAX_BYTES = 250_000_000
+"""The same limit for a file that would take long to count the samples of."""
 
 READERS = (
     (re.compile(rb"(RIFF|RIFX|RF64)....WAVE|riff|fLaC|FORM|OggS|\.snd", re.S), sndfile.open_sndfile),
@@ -55,19 +57,25 @@ def is_recording(path: Path) -> bool:
 def read_sound(path: Path, channel: int | str = 0, rate: float | None = None) -> Sound:
     """One channel of a whole file. Channels are never mixed, as they may be different sensors."""
     parts, count, jumps = [], 0, -1
+    with reading(path):
+        if path.stat().st_size > MAX_BYTES:
+            raise _too_long(path, f"{MAX_BYTES // 10**6} MB")
     with open_recording(path) as recording:
         row = recording.number_of(channel)
         for chunk in recording.chunks([row], rate):
             parts.append(chunk.samples[0])
             count, jumps, rate = count + chunk.samples.size, jumps + (not chunk.follows), chunk.rate
             if count > MAX_SAMPLES:
-                cause = f"{path} has more than the {MAX_SAMPLES:,} samples that one hit may have"
-                raise ReadError(f"{cause}: if it is a continuous recording, give it as the source")
+                raise _too_long(path, f"{MAX_SAMPLES:,} samples")
     if not parts or rate is None:
         raise ReadError(f"{path} holds no samples")
     if jumps:
         log.warning(f"{path} is not evenly sampled: its {jumps} jumps in time were closed up")
     return Sound(np.concatenate(parts, dtype=np.float32), rate, recording.full_scale)
+
+
+def _too_long(path: Path, limit: str) -> ReadError:
+    return ReadError(f"{path} has more than the {limit} that one hit may have: give a long recording as the source")
 
 
 def _reader_of(head: bytes) -> Callable[[Path], AbstractContextManager[Recording]]:

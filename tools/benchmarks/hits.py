@@ -37,6 +37,10 @@ SCENES = {
     "Only hiss": Soundscape(hits=0),
     "Only rumble": Soundscape(hits=0, rumble=True),
 }
+TOO_HARD = {
+    "Hiss 35 dB below the peak, 18 dB apart": Soundscape(noise=-35, spread=18),
+    "Three a second in a hall, 18 dB apart": Soundscape(reverberation=2, gap=0.33, spread=18),
+}
 
 
 def hit_times(samples: Signal, rate: float, chunk: int = 1 << 16) -> Signal:
@@ -104,17 +108,32 @@ def write_table(folder: Path, rows: int) -> Path:
     return path
 
 
-def timed_load(source: Path) -> str:
-    """A table's cells for the hits, seconds and peak megabytes of a new process that loads all of `source`."""
-    code = f"import pathlib, sys; from {load_hits.__module__} import load_hits as load; "
-    code += "print(sum(1 for _ in load(pathlib.Path(sys.argv[1]))))"
+def timed(*arguments: str | Path) -> tuple[str, str]:
+    """What a new Python prints, and a table's cells for its seconds and the megabytes of its largest process."""
     began, peak = time.perf_counter(), 0
-    with psutil.Popen([sys.executable, "-c", code, source], stdout=subprocess.PIPE, text=True) as process:
-        while process.poll() is None:
+    with psutil.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        while run.poll() is None:
             with contextlib.suppress(psutil.Error):
-                peak = max(peak, process.memory_info().rss)
-            time.sleep(0.02)
-        return f"{int(process.stdout.read()):,} | {time.perf_counter() - began:.1f} | {peak / 1e6:.0f}"
+                peak = max(peak, *(process.memory_info().rss for process in [run, *run.children(recursive=True)]))
+            time.sleep(0.05)
+        printed, complaints = run.communicate()
+        if run.returncode:
+            sys.exit(complaints)
+    return printed, f"{time.perf_counter() - began:.1f} | {peak / 1e6:.0f}"
+
+
+def timed_load(source: Path) -> str:
+    code = f"import pathlib, sys; from {load_hits.__module__} import load_hits as load; "
+    count, cost = timed("-c", code + "print(sum(1 for _ in load(pathlib.Path(sys.argv[1]))))", source)
+    return f"{int(count):,} | {cost}"
+
+
+def timed_run(source: Path, hits: int) -> str:
+    answers, out = source.with_name("truth.csv"), source.with_name("out")
+    answers.write_text("hit,defect\n" + "".join(f"{hit + 1},0\n" for hit in range(hits)))
+    settings = f"--set=source={source}", f"--set=answers={answers}", f"--out={out}"
+    _, cost = timed("-m", "rigflow.tools.cli", "run", "hammering", *settings)
+    return f"{len(read_table(out / 'hits.csv', ['hit']).lines):,} | {cost}"
 
 
 def table(*headings: str) -> None:
@@ -142,7 +161,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             print(f"| {survey.parent.name} | {' | '.join(str(flags[name]) for name in columns)} |")
 
     table("Simulated scene", "Hits", "Missed", "Invented")
-    for name, scene in SCENES.items():
+    for name, scene in (SCENES | TOO_HARD).items():
         missed, invented = np.sum([(0, 0), *(errors(scene, seed) for seed in range(options.seeds))], axis=0)
         print(f"| {name} | {scene.hits * options.seeds} | {missed} | {invented} |")
 
@@ -151,6 +170,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for minutes in (options.minutes / 10, options.minutes):
             count = write_long(path := Path(scratch, "long.wav"), minutes)
             print(f"| {minutes:g} minutes of 48 kHz WAV | {count:,} | {timed_load(path)} |")
+        print(f"| The same through `rigflow run hammering` | {count:,} | {timed_run(path, count)} |")
         for rows in (options.files // 10, options.files):
             print(f"| A table of 50 ms WAV files | {rows:,} | {timed_load(write_table(Path(scratch), rows))} |")
 

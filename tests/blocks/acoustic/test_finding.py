@@ -101,4 +101,4 @@ def test_the_block_numbers_on_across_a_break_and_its_times_ignore_chunks():
 
 def test_the_benchmark_counts_what_it_wrote(capsys):
     benchmark.main(["--seeds", "0", "--minutes", "0.1", "--files", "20"])
-    assert "| 0.1 minutes of 48 kHz WAV | 60 | 60 |" in capsys.readouterr().out
+    assert capsys.readouterr().out.count("| 60 | 60 |") == 3

@@ -133,7 +133,8 @@ def test_samples_must_be_finite(tmp_path):
         read_sound(tmp_path / "a.wav")
 
 
-def test_the_size_limit_is_stated(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_SAMPLES", 99)
-    with pytest.raises(ReadError, match="more than the 99 samples"):
+@pytest.mark.parametrize(("limit", "stated"), [("MAX_SAMPLES", "99 samples"), ("MAX_BYTES", "0 MB")])
+def test_the_size_limits_are_stated(tmp_path, monkeypatch, limit, stated):
+    monkeypatch.setattr(formats, limit, 99)
+    with pytest.raises(ReadError, match=f"more than the {stated}"):
         read_sound(write(tmp_path / "a.wav"))
