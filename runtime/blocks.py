@@ -75,8 +75,8 @@ class Device(Block):
     def safe(self) -> None:
         """Stop acting on the world, for good: after this, no handler of the device is called.
 
-        Called first thing at any stop or failure, and before `close`. It may be called from another thread while a
-        handler is running, and is then called again when that handler returns.
+        Called first thing at any stop or failure, from another thread if need be. It is called again after any of
+        the device's code that ran beside it or later, and always before `close`.
         """
 
     def emulate(self) -> AbstractContextManager[object]:

@@ -11,13 +11,17 @@ if TYPE_CHECKING:
     from rigflow.runtime.runner.runner import Runner
 
 current: ContextVar["Runner"] = ContextVar("runner")
+sole: "Runner | None" = None
+"""In a block's own process, its runner, which threads that the block starts can then reach too."""
 
 
 def _runner() -> "Runner":
-    try:
-        return current.get()
-    except LookupError:
-        raise RuntimeError("rigflow.runtime.context works only inside a running block") from None
+    if runner := current.get(sole):
+        return runner
+    raise RuntimeError(
+        "rigflow.runtime.context works only inside a running block. "
+        "With --in-process, a block's own thread must run in contextvars.copy_context()"
+    )
 
 
 def now() -> float:

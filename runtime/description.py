@@ -6,13 +6,14 @@ import inspect
 import operator
 import typing
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from rigflow.runtime.blocks import Block, Device
 from rigflow.runtime.ports import HELD, OPTIONAL, Commander, Commands, Input, Output, Timed
-from rigflow.runtime.shapes import Field, Shape, field_of, is_union, notes_of, shape_of
+from rigflow.runtime.shapes import Field, Shape, bare, field_of, is_union, notes_of, shape_of
 
 _MISSING = inspect.Parameter.empty
+_NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 _STREAMS = (collections.abc.Iterator, collections.abc.Iterable, collections.abc.Generator)
 
 
@@ -81,11 +82,11 @@ def _describe_function(function: Any, hints: dict[str, Any]) -> Description:
         else:
             held = any(note is HELD for note in notes_of(hint))
             description.inputs.append(_port(name, hint, optional=argument.default is not _MISSING, held=held))
-    result = _without_none(hints.get("return", Any))
+    result = _without_none(bare(hints.get("return", Any)))
     description.streams = inspect.isgeneratorfunction(inspect.unwrap(function))
-    if (typing.get_origin(result) or result) in _STREAMS:
+    if _origin(result) in _STREAMS:
         description.streams = True
-        result = _without_none(next(iter(typing.get_args(result)), Any))
+        result = _without_none(bare(next(iter(typing.get_args(result)), Any)))
     if result not in (None, type(None)):
         description.outputs.append(_port("out", result))
     return description
@@ -104,6 +105,12 @@ def _describe_class(cls: type[Block], hints: dict[str, Any]) -> Description:
         if name in names:
             raise TypeError(f"{name!r} is the name of a hook: call the port or parameter something else")
         _add_attribute(description, cls, name, hint)
+    for name in [*hooks, *(f"on_{port.name}" for port in description.inputs)]:
+        method = getattr(cls, name, None)
+        if inspect.isgeneratorfunction(method) or inspect.iscoroutinefunction(method):
+            raise TypeError(f"`{name}` would never run, as it yields or is async: send with self.<output>.send(value)")
+    if any(one.default is _MISSING and one.kind in _NAMED for one in inspect.signature(cls).parameters.values()):
+        raise TypeError("rigflow makes the block and sets its attributes: remove @dataclass or `__init__`")
     if "run" in hooks and {"read", "tick"} & set(hooks):
         raise TypeError("a procedure (`run`) cannot also have `read` or `tick`: use context.sleep in `run`")
     if not description.inputs and not {"read", "run", "tick"} & set(hooks):
@@ -112,8 +119,7 @@ def _describe_class(cls: type[Block], hints: dict[str, Any]) -> Description:
 
 
 def _add_attribute(description: Description, cls: type, name: str, hint: Any) -> None:
-    bare = typing.get_args(hint)[0] if typing.get_origin(hint) is Annotated else hint
-    origin, (value, reply, *_) = typing.get_origin(bare) or bare, (*typing.get_args(bare), Any, Any)
+    origin, (value, reply, *_) = _origin(hint), (*typing.get_args(bare(hint)), Any, Any)
     default = getattr(cls, name, _MISSING)
     if origin not in (Input, Output, Commands, Commander):
         if name == "period" and default is None:  # inherited from Block, where it means "no timer"
@@ -134,11 +140,14 @@ def _add_attribute(description: Description, cls: type, name: str, hint: Any) ->
 
 
 def _port(name: str, hint: Any, *, optional: bool = False, held: bool = False) -> Port:
-    bare = typing.get_args(hint)[0] if typing.get_origin(hint) is Annotated else hint
-    timed = (typing.get_origin(bare) or bare) is Timed
+    timed = _origin(_without_none(bare(hint))) is Timed
     if timed:
-        bare = next(iter(typing.get_args(bare)), Any)
-    return Port(name, _naming(name, shape_of, bare), optional, held, timed)
+        hint = next(iter(typing.get_args(_without_none(bare(hint)))), Any)
+    return Port(name, _naming(name, shape_of, hint), optional, held, timed)
+
+
+def _origin(hint: Any) -> Any:
+    return typing.get_origin(bare(hint)) or bare(hint)
 
 
 def _naming(name: str, function: Any, *arguments: Any) -> Any:

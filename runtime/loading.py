@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import itertools
 import sys
+import threading
 import traceback
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,10 @@ from rigflow.runtime.errors import BlockError
 
 _RUNTIME = str(Path(__file__).parent)
 _EXTRAS = {"cv2": "vision"}
+
+_loading = threading.RLock()
+_files: set[str] = set()
+_added: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -31,11 +36,28 @@ class Reference:
 def load_module(module: str) -> ModuleType:
     if not module.endswith(".py"):
         return importlib.import_module(module)
+    with _loading:
+        _files.add(module)
+        _add_neighbours(Path(module).parent)
+        return _load_file(module)
+
+
+def _add_neighbours(folder: Path) -> None:
+    """A block file may import its neighbours. They go last, so that a `signal.py` among them hides nothing."""
+    others = {Path(file).parent for file in _files} - {folder}
+    for name, loaded in list(sys.modules.items()) if others else ():
+        file = vars(loaded).get("__file__") if isinstance(loaded, ModuleType) else None
+        if file and file not in _files and Path(file).parent in others and (folder / f"{name}.py").exists():
+            raise BlockError(f"one process cannot import both {file} and {folder / name}.py: rename one of them")
+    if str(folder) not in sys.path:
+        places = [place for place, entry in enumerate(sys.path) if entry in _added]
+        sys.path.insert(min(places, default=len(sys.path)), str(folder))
+        _added.add(str(folder))
+
+
+def _load_file(module: str) -> ModuleType:
     path = Path(module)
-    # The file may import its neighbours. They go last, so that a `signal.py` among them hides nothing.
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    found = importlib.util.find_spec(path.stem) if path.stem.isidentifier() and path.stem != "__main__" else None
+    found = importlib.util.find_spec(path.stem) if "." not in path.stem and path.stem != "__main__" else None
     if found and found.origin == module:
         return importlib.import_module(path.stem)
     name = f"rigflow_file_{module.encode(errors='replace').hex()}"

@@ -4,6 +4,7 @@ import collections.abc
 import dataclasses
 import enum
 import inspect
+import itertools
 import sys
 import types
 import typing
@@ -110,10 +111,25 @@ def field_of(
 
 def notes_of(annotation: Any) -> list[Any]:
     """What `Annotated` adds to a type, also where the annotated type is one member of a union."""
+    annotation = _unaliased(annotation)
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is Annotated:
-        return list(arguments[1:])
+        return [*notes_of(arguments[0]), *arguments[1:]]
     return [note for member in arguments for note in notes_of(member)] if is_union(annotation) else []
+
+
+def bare(annotation: Any) -> Any:
+    """The type itself, without notes."""
+    annotation = _unaliased(annotation)
+    return bare(typing.get_args(annotation)[0]) if typing.get_origin(annotation) is Annotated else annotation
+
+
+def _unaliased(annotation: Any) -> Any:
+    """What a `type` statement or a NewType stands for."""
+    origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
+    if type(origin).__name__ == "TypeAliasType":
+        return _unaliased(origin.__value__[arguments] if arguments else origin.__value__)
+    return _unaliased(origin.__supertype__) if hasattr(origin, "__supertype__") else annotation
 
 
 def is_union(annotation: Any) -> bool:
@@ -122,13 +138,8 @@ def is_union(annotation: Any) -> bool:
 
 def shape_of(annotation: Any, within: tuple[type, ...] = ()) -> Shape:
     """Describe an annotation, or raise TypeError if no message can have that type."""
+    annotation = bare(annotation)
     origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
-    if origin is Annotated:
-        return shape_of(arguments[0], within)
-    if hasattr(origin, "__supertype__"):
-        return shape_of(origin.__supertype__, within)
-    if type(origin).__name__ == "TypeAliasType":
-        return shape_of(origin.__value__[arguments] if arguments else origin.__value__, within)
     shape = _shape_of(annotation, origin, arguments, within)
     shape.python_type = origin
     return shape
@@ -143,7 +154,7 @@ def _shape_of(annotation: Any, origin: Any, arguments: tuple[Any, ...], within: 
     if origin in (None, types.NoneType):
         return Shape("none", "None")
     if is_union(annotation):
-        return Shape("union", items=parts(*arguments))
+        return _union(parts(*arguments))
     if origin is Literal:
         return Shape("choice", choices=list(arguments))
     if origin in _SCALARS:
@@ -163,6 +174,26 @@ def _shape_of(annotation: Any, origin: Any, arguments: tuple[Any, ...], within: 
     raise TypeError(f"{name} cannot be sent: use numbers, strings, numpy arrays, containers of them, or a dataclass")
 
 
+def _union(members: list[Shape]) -> Shape:
+    for one, other in itertools.combinations(members, 2):
+        if _alike(one, other):
+            advice = "other values" if one.choices else 'a field such as `kind: Literal["on"] = "on"`'
+            raise TypeError(f"{one.name} and {other.name} look the same on a wire: give them {advice}")
+    return Shape("union", items=members)
+
+
+def _alike(one: Shape, other: Shape) -> bool:
+    """Whether a message of one class could be taken for one of the other, as a message does not name its class."""
+    if one.kind == other.kind == "choice":
+        return bool(one.name and other.name) and any(choice in other.choices for choice in one.choices)
+    if not one.kind == other.kind == "record":
+        return False
+    ours, theirs = ({part.name: part.shape for part in shape.fields} for shape in (one, other))
+    return ours.keys() == theirs.keys() and all(
+        shape.accepts(theirs[name]) or theirs[name].accepts(shape) for name, shape in ours.items()
+    )
+
+
 def _shape_of_class(cls: type, arguments: tuple[Any, ...], within: tuple[type, ...]) -> Shape | None:
     if issubclass(cls, enum.Enum):
         return Shape("choice", cls.__name__, choices=[member.value for member in cls])
@@ -170,7 +201,7 @@ def _shape_of_class(cls: type, arguments: tuple[Any, ...], within: tuple[type, .
         return Shape("path")
     if dataclasses.is_dataclass(cls):
         hints = typing.get_type_hints(cls, include_extras=True)
-        fields = [field_of(f.name, hints[f.name], _default(f), within) for f in dataclasses.fields(cls) if f.init]
+        fields = [field_of(f.name, hints[f.name], _default(f), within) for f in dataclasses.fields(cls)]
         return Shape("record", cls.__name__, fields=fields)
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         hints = typing.get_type_hints(cls)
@@ -187,4 +218,4 @@ def _shape_of_class(cls: type, arguments: tuple[Any, ...], within: tuple[type, .
 def _default(part: dataclasses.Field[Any]) -> Any:
     if part.default is not dataclasses.MISSING:
         return part.default
-    return inspect.Parameter.empty if part.default_factory is dataclasses.MISSING else None
+    return inspect.Parameter.empty if part.init and part.default_factory is dataclasses.MISSING else None

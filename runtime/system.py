@@ -136,6 +136,12 @@ def main_thread_interrupter(handler: Callable[[], None]) -> Callable[[], None]:
     return lambda: signal.pthread_kill(main, signal.SIGINT)
 
 
+def reset_in_forks(number: signal.Signals) -> None:
+    """Keep this process's handler of a signal from a child that a block forks."""
+    if sys.platform != "win32":
+        os.register_at_fork(after_in_child=lambda: signal.signal(number, signal.SIG_DFL))
+
+
 def describe_exit(code: int) -> str:
     if code >= 0:
         return f"exited with status {code}"

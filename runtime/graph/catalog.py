@@ -45,7 +45,18 @@ class Entry:
 
 def look_up(uses: Iterable[str]) -> list[Entry]:
     """Entries for `field.Name`, `package.module:name`, `/path/file.py:name`, or EVERYTHING in the library."""
-    wanted, entries = list(dict.fromkeys(uses)), []
+    # Block files in different folders may have neighbours of the same name, so each folder has its own process.
+    groups: dict[str, list[str]] = {}
+    for use in dict.fromkeys(uses):
+        groups.setdefault(os.path.dirname(use), []).append(use)
+    if len(groups) > 1 and "" in groups:
+        library = groups.pop("")
+        next(iter(groups.values()))[:0] = library
+    return [entry for wanted in groups.values() for entry in _look_up_together(wanted)]
+
+
+def _look_up_together(wanted: list[str]) -> list[Entry]:
+    entries = []
     while wanted:
         process = system.start_python(__name__, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         try:

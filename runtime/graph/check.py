@@ -1,10 +1,12 @@
 """Checking a flat graph against the descriptions of its blocks."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from rigflow.runtime.description import Description, Port
+from rigflow.runtime.graph.document import Node
 from rigflow.runtime.graph.expand import BlockUse, End, Graph, Wire
 from rigflow.runtime.graph.problems import Problem, Problems, Where, suggest
 from rigflow.runtime.graph.reach import loops
@@ -35,6 +37,10 @@ def check_params(use: BlockUse, description: Description, problems: Problems) ->
             missing.discard(name)
             with problems.collect(f"{use.name}.{name}"):
                 values[name] = convert(node, fields[name])
+    for name, field in fields.items():
+        if field.param.exists and isinstance(field.default, str) and name not in use.params:
+            with problems.collect(f"{use.name}.{name}"):
+                convert(Node(field.default, replace(use.where, folder=Path())), field)
     for name in sorted(missing):
         problems.add(use.where, f"block {use.name!r} needs a value for its parameter {name!r} ({fields[name].shape})")
     return values

@@ -93,6 +93,8 @@ def _scalar(text: str, node: Node, shape: Shape) -> Any:
     match shape.kind:
         case "str":
             return text
+        case "bytes":
+            return text.encode()
         case "bool":
             return _TRUTH[text.lower()]
         case "int":

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,13 +42,23 @@ class Gone(Exception):
 
 
 def running() -> list[Card]:
-    """This user's runs on this machine."""
+    """This user's runs on this machine. The folder of one whose every process was killed at once is cleared away."""
     cards = []
     for path in sorted(Path(tempfile.gettempdir()).glob(f"{system.FOLDER_PREFIX}*/{_CARD}")):
         with contextlib.suppress(OSError):
             if system.is_mine(path.parent):
                 cards.append(rebuild(Card, unpack(path.read_bytes())))
-    return cards
+    alive = list(filter(_is_alive, cards)) if len(cards) > 1 else cards
+    for card in cards:
+        if card not in alive:
+            shutil.rmtree(card.access.folder, ignore_errors=True)
+    return alive
+
+
+def _is_alive(card: Card) -> bool:
+    with contextlib.closing(Network(card.access)) as network:
+        _line, monitor = network.watched_line(card.address)
+        return not monitor.poll(100)
 
 
 class Client:

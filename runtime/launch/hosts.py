@@ -1,15 +1,16 @@
 """Where blocks run: each in a process of its own, or each in a thread of the launcher."""
 
 import contextlib
+import itertools
 import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from rigflow.runtime import system
-from rigflow.runtime.launch.keeper import GRACE
+from rigflow.runtime.launch.keeper import GRACE, OUTPUT_BEGINS
 from rigflow.runtime.runner.job import Job
 from rigflow.runtime.wire.calls import call, dispatch, pack, unpacker
 
@@ -29,14 +30,18 @@ class Processes:
         self.memory: dict[str, system.MemoryHandle] = {}
         self.pids: dict[str, int] = {}
         self._post, self._output = post, output
-        self._keeper = system.start_python("rigflow.runtime.launch.keeper", stdout=subprocess.PIPE, bufsize=0)
-        self._events = unpacker(self._keeper.stdout)
+        pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self._keeper = system.start_python("rigflow.runtime.launch.keeper", bufsize=0, **pipes)
+        assert self._keeper.stderr
+        complaints = b"".join(itertools.takewhile(OUTPUT_BEGINS.__ne__, self._keeper.stderr))
+        events = unpacker(self._keeper.stdout)
         self._tell("prepare", sharing=sharing)
-        if (prepared := next(self._events, None)) is None:
-            raise OSError(f"the keeper process {system.describe_exit(self._keeper.wait())}")
+        if (prepared := next(events, None)) is None:
+            complaints += self._keeper.stderr.read()
+            cause = system.describe_exit(self._keeper.wait())
+            raise OSError(f"the keeper process {cause}\n{complaints.decode(errors='replace')}".strip())
         dispatch(prepared, self)
-        self._listener = threading.Thread(target=self._listen, name="keeper", daemon=True)
-        self._listener.start()
+        self._listeners = [self._listen(events, call("keeper_gone")), self._listen(unpacker(self._keeper.stderr), b"")]
 
     def start(self, job: Job, threads: int, *, chosen: bool) -> None:
         """Libraries get `threads` threads each. Unless the graph has `chosen` that, the user's environment wins."""
@@ -45,14 +50,22 @@ class Processes:
     def kill(self, name: str) -> None:
         self._tell("kill", name=name)
 
-    def close(self) -> None:
-        """Every block has been told to exit. Returns when all are gone, and all that they printed has been shown."""
-        assert self._keeper.stdin and self._keeper.stdout
+    def close(self, hurried: Callable[[], bool]) -> None:
+        """Every block has been told to exit. Waits until all are gone and, unless `hurried`, their output is shown."""
+        assert self._keeper.stdin and self._keeper.stdout and self._keeper.stderr
         self._keeper.stdin.close()
-        self._listener.join()
+        deadline = time.monotonic() + GRACE + 1
+        for listener in self._listeners:
+            while listener.is_alive():
+                listener.join(0.1)
+                if hurried() and time.monotonic() > deadline:
+                    self._keeper.kill()
+                    break
         if self._keeper.wait():
             self._clean_up_for_keeper()
-        self._keeper.stdout.close()
+        if not any(listener.is_alive() for listener in self._listeners):
+            self._keeper.stdout.close()
+            self._keeper.stderr.close()
 
     def on_prepared(self, folder: str, memory: dict[str, system.MemoryHandle]) -> None:
         self.folder, self.memory = folder, memory
@@ -67,10 +80,15 @@ class Processes:
         self.pids.pop(name, None)
         self._post(call("exited", name=name, cause=cause))
 
-    def _listen(self) -> None:
-        for frame in self._events:
-            dispatch(frame, self)
-        self._post(call("keeper_gone"))
+    def _listen(self, frames: Iterator[bytes], last: bytes) -> threading.Thread:
+        def listen() -> None:
+            for frame in frames:
+                dispatch(frame, self)
+            self._post(last)
+
+        thread = threading.Thread(target=listen, name="keeper", daemon=True)
+        thread.start()
+        return thread
 
     def _clean_up_for_keeper(self) -> None:
         time.sleep(GRACE / 4)  # to close in; they are not this process's children, so they cannot be waited for
@@ -111,8 +129,8 @@ class Threads(Processes):
     def kill(self, name: str) -> None:
         """A thread cannot be killed. It has been told to exit, and ends with the process at the latest."""
 
-    def close(self) -> None:
+    def close(self, hurried: Callable[[], bool]) -> None:
         deadline = time.monotonic() + GRACE
         for thread in self._threads.values():
             thread.join(max(deadline - time.monotonic(), 0))
-        super().close()
+        super().close(hurried)

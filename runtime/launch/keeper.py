@@ -1,12 +1,14 @@
 """The keeper: a small process that starts the blocks, owns the private folder, and outlives a killed launcher.
 
 It runs no block code, so nothing can keep it from cleaning up. It takes calls on stdin and gives events on stdout.
+What blocks print goes by stderr, so that a reader who is slow with that delays no event.
 When stdin closes, the blocks have been told to go or have seen the launcher vanish: it waits briefly, then kills them.
 """
 
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import threading
@@ -18,12 +20,24 @@ from rigflow.runtime.wire.calls import call, dispatch, pack, unpacker
 
 GRACE = 2.0
 """Seconds that blocks get to close before they are killed."""
+OUTPUT_BEGINS = b"rigflow keeper\n"
+"""Anything on stderr before this line is Python's own."""
+
+
+class Channel:
+    def __init__(self, descriptor: int) -> None:
+        self.lock = threading.Lock()
+        self._pipe = os.fdopen(os.dup(descriptor), "wb")
+
+    def tell(self, event: str, **arguments: Any) -> None:
+        with self.lock, contextlib.suppress(OSError):  # the launcher may be gone
+            self._pipe.write(pack(call(event, **arguments)))
+            self._pipe.flush()
 
 
 class Keeper:
-    def __init__(self, folder: str, events: IO[bytes]) -> None:
-        self._folder, self._events = folder, events
-        self._writing = threading.Lock()
+    def __init__(self, folder: str, events: Channel, output: Channel) -> None:
+        self._folder, self._tell, self._output = folder, events.tell, output
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._watchers: list[threading.Thread] = []
 
@@ -34,7 +48,7 @@ class Keeper:
     def on_start(self, name: str, job: dict[str, Any], limits: dict[str, str], chosen: bool) -> None:
         try:
             process = system.start_python(
-                "rigflow.runtime.runner.life",
+                "rigflow.runtime.runner.process",
                 list(job["memory"].values()),
                 env=os.environ | limits if chosen else limits | os.environ,
                 stdout=subprocess.PIPE,
@@ -52,8 +66,8 @@ class Keeper:
 
     def end_all(self) -> None:
         deadline = time.monotonic() + GRACE
-        for watcher in self._watchers:
-            watcher.join(max(deadline - time.monotonic(), 0))
+        while time.monotonic() < deadline and any(one.returncode is None for one in self._processes.values()):
+            time.sleep(0.005)
         for name in self._processes:
             self.on_kill(name)
         for process in self._processes.values():
@@ -71,12 +85,13 @@ class Keeper:
         pumps = [_thread(self._pump, name, process.stdout, False), _thread(self._pump, name, process.stderr, True)]
         code = process.wait()
         system.kill_group(process.pid)  # whatever the block started
+        pumps[1].join(0.1)  # its last words, if they are quick, come before the news of its death
+        self._tell("exited", name=name, cause=system.describe_exit(code))
         for pump in pumps:
             # A pipe stays open if a descendant has escaped the group. Only a slow reader is worth waiting for.
             pump.join(0.5)
-            while pump.is_alive() and self._writing.locked():
+            while pump.is_alive() and self._output.lock.locked():
                 pump.join(0.5)
-        self._tell("exited", name=name, cause=system.describe_exit(code))
 
     def _pump(self, name: str, pipe: IO[bytes], is_error: bool) -> None:
         """Pass on what a block prints, in whole lines. A slow reader slows the block, so nothing piles up."""
@@ -87,14 +102,9 @@ class Keeper:
                 if len(rest) > 2**20:
                     lines, newline, rest = lines + newline + rest, b"\n", b""
                 if newline:
-                    self._tell("output", name=name, data=lines + newline, is_error=is_error)
+                    self._output.tell("output", name=name, data=lines + newline, is_error=is_error)
         if rest:
-            self._tell("output", name=name, data=rest + b"\n", is_error=is_error)
-
-    def _tell(self, event: str, **arguments: Any) -> None:
-        with self._writing, contextlib.suppress(OSError):  # the launcher may be gone
-            self._events.write(pack(call(event, **arguments)))
-            self._events.flush()
+            self._output.tell("output", name=name, data=rest + b"\n", is_error=is_error)
 
 
 def _thread(target: Any, *arguments: Any) -> threading.Thread:
@@ -105,17 +115,19 @@ def _thread(target: Any, *arguments: Any) -> threading.Thread:
 
 def main() -> None:
     system.tie_children_to_this_process()
+    signal.signal(signal.SIGTERM, lambda *_: None)  # a shutdown sends it to all, and the keeper must be the last to go
+    os.write(2, OUTPUT_BEGINS)
     folder = tempfile.mkdtemp(prefix=system.FOLDER_PREFIX)
-    with open(0, "rb", buffering=0) as calls, open(os.dup(1), "wb") as events:
-        keeper = Keeper(folder, events)
-        try:
-            for frame in unpacker(calls):
-                dispatch(frame, keeper)
-        finally:
-            keeper.end_all()
-            shutil.rmtree(folder, ignore_errors=True)
-        keeper.flush()
-        os._exit(0)  # closing `events` would complain if the launcher has gone
+    keeper = Keeper(folder, Channel(1), Channel(2))
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    try:
+        for frame in unpacker(os.fdopen(0, "rb", buffering=0)):
+            dispatch(frame, keeper)
+    finally:
+        keeper.end_all()
+        shutil.rmtree(folder, ignore_errors=True)
+    keeper.flush()
+    os._exit(0)  # closing the channels would complain if the launcher has gone
 
 
 if __name__ == "__main__":

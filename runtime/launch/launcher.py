@@ -23,7 +23,7 @@ from rigflow.runtime.launch.supervisor import Status, Supervisor
 from rigflow.runtime.launch.watcher import Watcher
 from rigflow.runtime.runner.job import Job
 from rigflow.runtime.system import clock
-from rigflow.runtime.wire.calls import call, dispatch, pack
+from rigflow.runtime.wire.calls import call, dispatch, pack, unpack
 from rigflow.runtime.wire.sockets import Access, Line, Network
 
 TICK = 0.1
@@ -115,8 +115,7 @@ class Launcher:
             self._access = Access.create(self._host.folder)
             self._network = stack.enter_context(contextlib.closing(Network(self._access)))
             stack.callback(self._hang_up)
-            stack.callback(self._host.close)
-            stack.callback(supervisor.dismiss)
+            stack.callback(self._close_host)
             self._inbox = self._network.inbox()
             self._doorbell = self._network.line(self._inbox.address)
             if len(self._host.memory) < len(sharing) and objects is None:
@@ -145,6 +144,15 @@ class Launcher:
                 supervisor.tick()
                 self._watcher.show(self._status())
                 due = clock() + TICK
+
+    def _close_host(self) -> None:
+        supervisor = self._supervisor
+        before = 0 if supervisor.errors else self._interrupts.count  # one interrupt may have asked for the drain
+        supervisor.dismiss()
+        self._host.close(hurried=lambda: supervisor.aborted or self._interrupts.count > before)
+        while self._doorbell and (frame := self._inbox.receive(0)) is not None:
+            if frame and unpack(frame)[0] in ("failed", "unsafe", "log"):  # in closing
+                dispatch(frame, supervisor)
 
     def _start(self, name: str) -> None:
         instance = self._plan.instances[name]

@@ -1,5 +1,6 @@
 """What the supervisor knows of one block's process."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,8 @@ STOP_SECONDS = 8.0
 """After Stop, how long a block may work on one message."""
 FLUSH_SECONDS = 60.0
 """After Stop, how long a block may take to write out its results."""
+START_SECONDS = 30.0
+"""The least that a block with a `timeout` gets for `start`, where it imports libraries and loads models."""
 _HEALTHY_SECONDS = 10.0
 
 
@@ -35,6 +38,7 @@ class Member:
     fruitless: int = 0
     """Restarts since it last got any further."""
     restart_at: float | None = None
+    kill_at: float = math.inf
     born: float = 0.0
     _furthest: int = 0
     _stalled: float = 0.0
@@ -53,7 +57,7 @@ class Member:
 
     def update(self, report: Report) -> None:
         before, self.report = self.report, report
-        if report.steps != before.steps:
+        if report.steps != before.steps or before.state == "opening" != report.state:
             self._stalled = 0.0
         if _taken(report) != _taken(before) or (report.state == "flushing") != (before.state == "flushing"):
             self._draining = 0.0
@@ -66,11 +70,13 @@ class Member:
         One that does not answer is at work too: a call that holds the GIL keeps even its control thread from running.
         """
         state, timeout = self.report.state, self.instance.block.use.keys.timeout
-        working = not self.closed and (self.polled or state in ("starting", "busy", "flushing"))
+        working = not self.closed and (self.polled or state in ("starting", "opening", "busy", "flushing"))
         listening = (
             state == "outside" and self.instance.is_source and "run" not in self.instance.block.description.hooks
         )
-        self._stalled = self._stalled + elapsed if self.ready and (working or listening) else 0.0
+        self._stalled = self._stalled + elapsed if state != "starting" and (working or listening) else 0.0
+        if timeout and not self.ready:
+            timeout = max(timeout, START_SECONDS)
         if timeout and self._stalled > timeout:
             return f"made no progress within its timeout of {timeout:g} s"
         if stopping and working:
@@ -86,7 +92,7 @@ class Member:
             self.line.close()
         if now - self.born > _HEALTHY_SECONDS:
             self.fruitless = 0
-        self.line, self.address = None, ""
+        self.line, self.address, self.kill_at = None, "", math.inf
         self.alive = self.ready = self.polled = False
         self._stalled = self._draining = 0.0
 

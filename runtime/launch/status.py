@@ -43,12 +43,12 @@ def block_status(plan: Plan, member: Member, pid: int | None) -> BlockStatus:
         state = "failed" if member.restart_at is None else "restarting"
     elif member.closed:
         state = "finished"
-    elif state == "credit":
-        state = f"held up by {links[report.awaited[0]].receiver}"
+    elif report.full is not None:
+        state = f"held up by {links[report.full].receiver}"
     elif state == "input":
-        state = f"waits for {', '.join(dict.fromkeys(links[link].sender for link in report.awaited)) or 'input'}"
-    elif state == "outside":
-        state = "running"
+        state = f"waits for {', '.join(dict.fromkeys(links[link].sender for link in report.empty)) or 'input'}"
+    else:
+        state = {"outside": "running", "opening": "starting"}.get(state, state)
     return BlockStatus(member.instance.name, state, member.restarts, pid)
 
 

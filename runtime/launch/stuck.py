@@ -21,7 +21,7 @@ def remedies(
     links: Sequence[Link], earlier: Mapping[str, Report], later: Mapping[str, Report], widened: set[Link]
 ) -> Iterator[Remedy]:
     """`earlier` and `later` are two rounds of reports, the second asked for after the first had come in."""
-    waits = {name: _waits(name, report, links) for name, report in later.items() if _still(earlier.get(name), report)}
+    waits = {name: _waits(report, links) for name, report in later.items() if _still(earlier.get(name), report)}
     awaited = {name: {_other_end(link, full) for link, full in found} for name, found in waits.items()}
     for knot in loops(awaited):
         inside = [wait for name in sorted(knot) for wait in waits[name]]
@@ -33,12 +33,13 @@ def remedies(
 def _still(before: Report | None, now: Report) -> bool:
     if before is None or now.state not in ("input", "credit"):
         return False
-    return (before.state, before.steps, before.awaited) == (now.state, now.steps, now.awaited)
+    return (before.state, before.steps, before.empty, before.full) == (now.state, now.steps, now.empty, now.full)
 
 
-def _waits(name: str, report: Report, links: Sequence[Link]) -> list[tuple[Link, bool]]:
-    """Each link that a block awaits, and whether it is for room on it. That one comes first in the report."""
-    return [(links[link], report.state == "credit" and place == 0) for place, link in enumerate(report.awaited)]
+def _waits(report: Report, links: Sequence[Link]) -> list[tuple[Link, bool]]:
+    """Each link that a block awaits, and whether it is for room on it."""
+    full = [] if report.full is None else [(links[report.full], True)]
+    return full + [(links[link], False) for link in report.empty]
 
 
 def _other_end(link: Link, full: bool) -> str:

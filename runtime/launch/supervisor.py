@@ -18,8 +18,10 @@ from rigflow.runtime.wire.sockets import Line
 
 FAILURE_SECONDS = 3.0
 """After a failure, how long the other blocks get to handle what is already on its way."""
-LOOP_SECONDS = 1.0
+LOOP_SECONDS = 5.0
 """After Stop, how long a loop may go on turning once all that came from outside has been taken."""
+EXIT_SECONDS = 2.0
+"""How long a failed block gets to close before it is killed, to be restarted."""
 FRUITLESS_RESTARTS = 5
 
 Status = Literal["done", "failed", "stopped"]
@@ -42,7 +44,7 @@ class Supervisor:
         self.errors: list[str] = []
         self.misused = False
         """The first failure was one of usage."""
-        self.over = False
+        self.over = self.aborted = False
         self._start, self._kill, self._connect, self._log = start, kill, connect, log
         self._duration = duration
         self._ending: Status | None = None
@@ -83,7 +85,7 @@ class Supervisor:
             self.over = True
 
     def abort(self) -> None:
-        self._ending, self.over = "stopped", True
+        self._ending, self.over, self.aborted = "stopped", True, True
 
     def fail(self, cause: str, *, usage: bool = False) -> None:
         if not self.errors:
@@ -129,6 +131,8 @@ class Supervisor:
 
     def on_closed(self, name: str) -> None:
         members = self.members
+        if members[name].failed:  # too late: it is being restarted
+            return
         members[name].closed = True
         sources = [member for member in members.values() if member.instance.ends_timers]
         if members[name] in sources and all(source.closed for source in sources):
@@ -141,13 +145,17 @@ class Supervisor:
 
     def on_finished(self, name: str, report: Any) -> None:
         self.on_report(name, report)
-        self.members[name].finished = True
+        self.members[name].finished = self.members[name].closed
         self.over |= all(member.finished for member in self.members.values())
 
     def on_failed(self, name: str, cause: str, usage: bool, final: bool) -> None:
         member = self.members[name]
         if member.alive and not member.failed:
-            self._lose(member, f"block {name!r} failed: {cause}", usage=usage, final=final)
+            self._lose(member, f"block {name!r} failed: {cause}", usage=usage, final=final or self.over)
+
+    def on_unsafe(self, name: str, cause: str) -> None:
+        if (error := f"the device {name!r} may not be safe, because its safe() failed: {cause}") not in self.errors:
+            self.fail(error)
 
     def on_exited(self, name: str, cause: str) -> None:
         member = self.members[name]
@@ -176,8 +184,13 @@ class Supervisor:
         for name, member in self.members.items():
             if member.restart_at is not None and not member.alive and now >= member.restart_at:
                 self._launch(member)
+            elif now >= member.kill_at + EXIT_SECONDS:
+                member.kill_at = math.inf
+                self.fail(f"block {name!r} cannot restart, as it is hung in a thread: run it without --in-process")
+            elif now >= member.kill_at:
+                self._kill(name)
             elif not member.failed and (missed := member.overdue(elapsed, stopping=self.stopping)):
-                self._lose(member, f"block {name!r} {missed}", final=self.stopping, hung=True)
+                self._lose(member, f"block {name!r} {missed}", final=self.stopping)
         earlier, later = self._rounds
         self._rounds = (later, {})
         if self._give_up_at is not None:
@@ -195,9 +208,7 @@ class Supervisor:
         member.alive, member.failed, member.restart_at, member.born = True, False, None, clock()
         self._start(member.instance.name)
 
-    def _lose(
-        self, member: Member, cause: str, *, usage: bool = False, final: bool = False, hung: bool = False
-    ) -> None:
+    def _lose(self, member: Member, cause: str, *, usage: bool = False, final: bool = False) -> None:
         member.failed = True
         if final or self.errors or self.epoch is None or member.closed or not member.instance.restarts:
             self.fail(cause, usage=usage)
@@ -209,8 +220,7 @@ class Supervisor:
             member.restarts += 1
             member.fruitless += 1
             member.order("exit")
-            if hung:
-                self._kill(member.instance.name)
+            member.kill_at = clock() + EXIT_SECONDS if member.alive else math.inf
 
     def _at_rest(self, earlier: dict[str, Report], later: dict[str, Report]) -> bool:
         """After a failure: whether waiting longer could bring anything."""
@@ -235,7 +245,7 @@ class Supervisor:
             for link in remedy.widen:
                 self.members[link.sender].stand("widen", link=link.id)
             for link in remedy.end:
-                self.members[link.receiver].stand("end_link", link=link.id)
+                self.members[link.receiver].stand("end_link", link=link.id, lossy=False)
             if remedy.deadlock:
                 self.fail(remedy.deadlock)
 
@@ -249,4 +259,4 @@ class Supervisor:
                 deadline = self._loop_deadlines.setdefault(loop, now + (LOOP_SECONDS if outside else 0))
                 for link in links:
                     if link.feedback and now >= deadline:
-                        self.members[link.receiver].stand("end_link", link=link.id)
+                        self.members[link.receiver].stand("end_link", link=link.id, lossy=bool(outside))

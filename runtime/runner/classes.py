@@ -2,13 +2,16 @@
 
 import contextlib
 import copy
+import functools
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from rigflow.runtime.blocks import Block
 from rigflow.runtime.errors import BlockError, Ended, ParameterError, Stopped
 from rigflow.runtime.runner.commands import carry_out
 from rigflow.runtime.runner.inlets import Inlet, first_by_time, first_to_arrive, reason_of
+from rigflow.runtime.runner.safety import Safety
 from rigflow.runtime.wire.protocol import LOST
 
 if TYPE_CHECKING:
@@ -21,10 +24,17 @@ def instantiate(cls: type[Block], runner: "Runner", params: dict[str, Any]) -> B
         setattr(block, param.name, params[param.name] if param.name in params else copy.deepcopy(param.default))
     for inlet in runner.inlets:
         setattr(block, inlet.port.name, inlet)
-        inlet.on_gap = getattr(block, f"gap_{inlet.port.name}", inlet.on_gap)
+        if hook := getattr(block, f"gap_{inlet.port.name}", None):
+            inlet.on_gap = functools.partial(_unless_safe, runner.safety, hook)
     for outlet in runner.outlets:
         setattr(block, outlet.port.name, outlet)
     return block
+
+
+def _unless_safe(safety: Safety, hook: Callable[..., None], *arguments: Any) -> None:
+    if not safety.latched:
+        hook(*arguments)
+        safety.reaffirm()
 
 
 class ClassDriver:
@@ -40,12 +50,16 @@ class ClassDriver:
 
     def set(self, values: dict[str, Any]) -> None:
         """If the block refuses the values, it gets the old ones back."""
+        if self._runner.safety.latched:
+            raise ParameterError("the device has been made safe")
         old = {name: getattr(self._block, name) for name in values}
         try:
             self._assign(values)
         except ParameterError:
             self._assign(old)
             raise
+        finally:
+            self._runner.safety.reaffirm()
 
     def _assign(self, values: dict[str, Any]) -> None:
         for name, value in values.items():
@@ -64,6 +78,7 @@ class ClassDriver:
                 runner.become_procedure(source=not self._open)
                 self._block.run()
         runner.source_thread = None
+        runner.safety.reaffirm()
         with runner.flushing():
             self._block.finish()
 
@@ -71,7 +86,9 @@ class ClassDriver:
         runner = self._runner
         if "read" in self._hooks:
             runner.start_reader(self._block.read)
-        if "tick" in self._hooks and self._block.period is not None:
+        optional = any(param.name == "period" for param in runner.description.params)
+        if "tick" in self._hooks and not (optional and self._block.period is None):
+            self._period()
             self._due = runner.now()
         while True:
             if self._due is not None:
@@ -92,34 +109,27 @@ class ClassDriver:
     def _handle(self, inlet: Inlet) -> None:
         runner, message, handler = self._runner, inlet.take(), self._handlers[inlet]
         runner.cause = message.seq
-        was_safe = runner.safety.latched
         if runner.begin(message.time, inlet):
-            if message.kind == LOST:
-                reason = reason_of(message)
-                runner.mark_outputs(LOST, reason) if runner.job.replica else inlet.on_gap(reason)
+            if message.kind == LOST and runner.job.replica:
+                runner.mark_outputs(LOST, reason_of(message))
+            elif message.kind == LOST:
+                inlet.on_gap(reason_of(message))
             elif inlet.port.reply:
                 carry_out(runner, inlet, message, handler)
-            elif was_safe:
+            elif runner.safety.latched:
                 inlet.link.disown()
             else:
                 handler(inlet.value(message))
+                runner.safety.reaffirm()
         del message
-        self._stay_safe(was_safe)
         runner.complete()
-
-    def _stay_safe(self, was_safe: bool) -> None:
-        """A handler that overlapped `safe` may have undone it."""
-        if self._runner.safety.latched and not was_safe:
-            self._runner.safety.go_safe(again=True)
 
     def _end(self, inlet: Inlet) -> None:
         self._open.remove(inlet)
         self._runner.move_on_to(inlet.end_time)
-        hook = getattr(self._block, f"end_{inlet.port.name}", None)
-        if hook and not self._runner.safety.latched:
+        if hook := getattr(self._block, f"end_{inlet.port.name}", None):
             with self._runner.flushing():
-                hook()
-            self._stay_safe(was_safe=False)
+                _unless_safe(self._runner.safety, hook)
 
     def _ticks_on(self) -> bool:
         """Whether the timer keeps the block alive, or its loop turning. One fed from outside ends with its inputs."""
@@ -137,8 +147,7 @@ class ClassDriver:
         runner.apply_changes()
         runner.time = due
         runner.steps += 1
-        self._block.tick()
-        self._stay_safe(was_safe=False)
+        _unless_safe(runner.safety, self._block.tick)
         period = self._period()
         self._due = due + period * max(1, math.ceil((runner.now() - due) / period))  # missed ticks are skipped
         runner.wiring.drain()  # however short the period, the inputs get their turn
@@ -146,7 +155,7 @@ class ClassDriver:
     def _period(self) -> float:
         period = self._block.period
         if period is None or not period > 0:
-            raise BlockError(f"its period must be above 0 s, not {period}")
+            raise BlockError(f"it has `tick`, so its `period` must be above 0 s, not {period}")
         return period
 
     def _horizon(self, need: float) -> float:

@@ -69,4 +69,5 @@ def carry_out(runner: "Runner", inlet: Inlet, message: Message, handler: Callabl
             reply = ["done", handler(command)]
         except CommandFailed as failure:
             reply = [failure.outcome, str(failure)]
+        runner.safety.reaffirm()
     link.reply(message.seq, Encoder().encode(reply))

@@ -23,6 +23,7 @@ class Control:
     def __init__(self, runner: "Runner", network: Network, orphaned: Callable[[], None]) -> None:
         self.released = threading.Event()
         """The launcher has no more use for this block."""
+        self.stop_ordered = threading.Event()
         self.asking = False
         self._runner, self._orphaned = runner, orphaned
         self._inbox = network.inbox()
@@ -38,7 +39,7 @@ class Control:
     def join(self) -> None:
         self._thread.join()
         with self._lock:
-            self._line.close()
+            self._line.close(linger=0.2)  # a failure to close is the last thing said
 
     def tell(self, event: str, **arguments: Any) -> None:
         with self._lock:
@@ -83,6 +84,7 @@ class Control:
         self.tell("report", report=self._runner.report())
 
     def on_stop(self) -> None:
+        self.stop_ordered.set()
         self._runner.stop()
         self._answers.put(None)
 
@@ -90,8 +92,10 @@ class Control:
         self._runner.sources_ended = True
         self._runner.wiring.wake()
 
-    def on_end_link(self, link: int) -> None:
-        self._runner.defer(self._runner.wiring.receivers[link].abandon)
+    def on_end_link(self, link: int, lossy: bool) -> None:
+        receiver = self._runner.wiring.receivers[link]
+        receiver.reused &= not lossy
+        self._runner.defer(receiver.abandon)
 
     def on_widen(self, link: int) -> None:
         wiring = self._runner.wiring

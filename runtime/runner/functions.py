@@ -31,11 +31,7 @@ class Holder:
             if message.time > time and self.value is not _NOTHING:
                 return True
             self._take()
-            if message.time >= time:
-                return True
-        if self.value is _NOTHING:
-            return False
-        return (self.message is not None and self.message.time >= time) or self.inlet.bound(just_after(time)) > time
+        return self.value is not _NOTHING and self.inlet.bound(just_after(time)) > time
 
     def skip(self, horizon: Callable[[float], float]) -> None:
         """Pass the values that no firing can need any more, so that a fast setpoint is not held up by slow data."""
@@ -67,6 +63,12 @@ class FunctionDriver:
         """The shift registers that have yet to give their first value."""
         for holder in self.holders:
             holder.inlet.on_gap = lambda reason: None  # the value before the gap still holds
+        self._paired = [inlet for _, inlet in self._consumed if not _fed_back(inlet)]
+        self._in_step = False  # the messages of the last firing all had the same time
+        self._gap: str | None = None
+        if len(self._paired) > 1:
+            for inlet in self._paired:
+                inlet.on_gap = self._note_gap
         ends = [end for holder in self.holders for end in holder.inlet.receivers]
         self._wants_freshest = any(end.link.feedback or end.link.latest for end in ends)
 
@@ -97,6 +99,8 @@ class FunctionDriver:
                     lacking.append(inlet)
                 elif message.time > time:
                     time = message.time
+            if not lacking and len(self._paired) > 1 and not self._realign():
+                continue
             if lacking:
                 for holder in self.holders:
                     holder.skip(self._horizon)
@@ -111,6 +115,24 @@ class FunctionDriver:
                     return None
             runner.settle()
             runner.wait(lacking, self._horizon)
+
+    def _note_gap(self, reason: str) -> None:
+        self._gap = reason
+        self._runner.pass_on_gap(reason)
+
+    def _realign(self) -> bool:
+        """After a gap, counting no longer says which messages belong together. False if one was dropped for that."""
+        times = [message.time for inlet in self._paired if (message := inlet.peek())]
+        together = min(times) == max(times)
+        if together or self._gap is None:
+            self._in_step, self._gap = together, None
+            return True
+        if not self._in_step:
+            raise BlockError(f"its inputs cannot be paired after a gap ({self._gap}): pair them by time with flow.Join")
+        inlet = self._paired[times.index(min(times))]
+        if inlet.take().kind == DATA:
+            inlet.link.disown()
+        return False
 
     def _fire(self, time: float) -> None:
         runner, arguments, lost = self._runner, self._defaults.copy(), None

@@ -28,7 +28,7 @@ class Job:
     simulate: bool
 
 
-State = Literal["starting", "ready", "busy", "input", "credit", "outside", "flushing", "finished", "failed"]
+State = Literal["starting", "opening", "ready", "busy", "input", "credit", "outside", "flushing", "finished", "failed"]
 """`input`, `credit` and `outside` say what a block awaits. `outside` is a clock, a device or a person."""
 
 
@@ -47,6 +47,9 @@ class Report:
     state: State = "starting"
     steps: int = 0
     """Grows whenever the block takes or sends a message."""
-    awaited: list[int] = field(default_factory=list)
+    empty: list[int] = field(default_factory=list)
+    """The links on which it awaits a message."""
+    full: int | None = None
+    """The link on which it awaits credit."""
     sending: dict[int, LinkReport] = field(default_factory=dict)
     receiving: dict[int, LinkReport] = field(default_factory=dict)

@@ -10,7 +10,7 @@ import zlib
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rigflow.runtime.errors import BlockError
 from rigflow.runtime.runner.functions import FunctionDriver
@@ -30,13 +30,22 @@ GIVE_UPS_IN_A_ROW = 3
 _HEAD = struct.Struct("<II")
 
 
+class Mark(NamedTuple):
+    """How far one link has got."""
+
+    seq: int
+    messages: int
+    dropped: int
+
+
 @dataclass
 class Checkpoint:
-    """The state between two firings. `taken` and `sent` hold each link's number, count and drops."""
+    """The state between two firings."""
 
-    taken: list[tuple[int, int, int]]
-    sent: list[tuple[int, int, int]]
-    turns: list[int]
+    taken: list[Mark]
+    sent: list[Mark]
+    collecting: list[int]
+    dealing: list[int]
     held: list[Any]
     seeded: bool
     give_ups: int
@@ -97,7 +106,7 @@ class Journal:
         gave_up = self._suspect is not None and self._give_ups > 0
         survived, self._suspect = self._suspect is not None, None
         newest = self._pending[-1] if self._pending else self._committed
-        if any(end.taken > taken for end, (taken, _, _) in zip(self._receivers, newest.taken, strict=True)):
+        if any(end.taken > mark.seq for end, mark in zip(self._receivers, newest.taken, strict=True)):
             self._pending.append(self._snapshot())
         while gave_up and any(end.backlog or end.received < end.sent for end in self._senders):
             self._runner.wait_until(self._runner.now() + 0.01)
@@ -107,8 +116,8 @@ class Journal:
             self._committed = self._pending.popleft()
         if survived or self._committed is not before:
             self._write()
-            for end, (taken, _, _) in zip(self._receivers, self._committed.taken, strict=True):
-                end.settle(taken)
+            for end, mark in zip(self._receivers, self._committed.taken, strict=True):
+                end.settle(mark.seq)
 
     def await_safety(self) -> None:
         """The block has ended. It may let go of its inputs only once every result is safe."""
@@ -124,17 +133,18 @@ class Journal:
 
     def _unsafe(self, checkpoint: Checkpoint) -> Sender | None:
         """A link on which a result from before `checkpoint` could still be lost."""
-        for end, (sent, _, _) in zip(self._senders, checkpoint.sent, strict=True):
-            if self._exact and not end.link.latest and (end.done if end.link.restartable else end.received) < sent:
+        for end, mark in zip(self._senders, checkpoint.sent, strict=True):
+            if self._exact and not end.link.latest and (end.done if end.link.restartable else end.received) < mark.seq:
                 return end
         return None
 
     def _snapshot(self) -> Checkpoint:
         held = [holder.message for holder in self._function.holders] if self._function else []
         return Checkpoint(
-            taken=[(end.taken, end.count, end.dropped) for end in self._receivers],
-            sent=[(end.sent + len(end.backlog), end.count, end.dropped) for end in self._senders],
-            turns=[*(feed.lanes.index(feed.lane) for feed in self._feeds), *(one.turn for one in self._dealers)],
+            taken=[Mark(end.taken, end.count, end.dropped) for end in self._receivers],
+            sent=[Mark(end.sent + len(end.backlog), end.count, end.dropped) for end in self._senders],
+            collecting=[feed.lanes.index(feed.lane) for feed in self._feeds],
+            dealing=[dealer.turn for dealer in self._dealers],
             held=[message and [message.time, message.body, list(map(bytes, message.attached))] for message in held],
             seeded=bool(self._function and self._function.seeded),
             give_ups=self._give_ups,
@@ -164,11 +174,10 @@ class Journal:
         for sender, (sent, count, dropped) in zip(self._senders, checkpoint.sent, strict=True):
             sender.sent = sent if self._exact and not sender.link.latest else 0
             sender.count, sender.dropped = count, dropped
-        turns = iter(checkpoint.turns)
-        for feed in self._feeds:
-            feed.lane = feed.lanes[next(turns)]
-        for dealer in self._dealers:
-            dealer.turn = next(turns)
+        for feed, turn in zip(self._feeds, checkpoint.collecting, strict=True):
+            feed.lane = feed.lanes[turn]
+        for dealer, turn in zip(self._dealers, checkpoint.dealing, strict=True):
+            dealer.turn = turn
         if self._function:
             for holder, held in zip(self._function.holders, checkpoint.held, strict=True):
                 if held:

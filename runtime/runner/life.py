@@ -1,14 +1,11 @@
-"""A block's life, from loading its code to being let go. Run as a module, this is a block's process."""
+"""A block's life, from loading its code to being let go."""
 
 import contextlib
-import os
-import sys
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rigflow.runtime import context, system
+from rigflow.runtime import context
 from rigflow.runtime.blocks import Block, Device
 from rigflow.runtime.description import describe
 from rigflow.runtime.errors import Aborted, Ended, ParameterError, Stopped
@@ -17,12 +14,8 @@ from rigflow.runtime.runner.classes import ClassDriver, instantiate
 from rigflow.runtime.runner.functions import FunctionDriver
 from rigflow.runtime.runner.job import Job
 from rigflow.runtime.runner.runner import Runner
-from rigflow.runtime.wire.calls import unpack
-from rigflow.runtime.wire.rebuild import builder, rebuild
+from rigflow.runtime.wire.rebuild import builder
 from rigflow.runtime.wire.sockets import Network
-
-ORPHAN_GRACE = 1.0
-"""Seconds that a block gets to close when the launcher has gone."""
 
 
 class Life:
@@ -41,7 +34,7 @@ class Life:
                     self._interruptible = True
                     self._work(load(), cleanup)
                 except Aborted:
-                    pass
+                    runner.phase = "failed"
                 except BaseException as error:
                     self._report(error)
                 finally:
@@ -71,7 +64,7 @@ class Life:
 
         params = typed(job.params)
         block = instantiate(code, runner, params) if isinstance(code, type) else None
-        driver = ClassDriver(runner, block) if block else FunctionDriver(runner, code, params)
+        driver = FunctionDriver(runner, code, params) if block is None else ClassDriver(runner, block)
         runner.set_parameters = lambda values: driver.set(typed(values))
         if job.journal:
             from rigflow.runtime.runner.journal import Journal
@@ -82,7 +75,7 @@ class Life:
             runner.idle()
         if runner.journal:
             runner.journal.rejoin()
-        if block:
+        if block is not None:
             self._start(block, cleanup)
         runner.phase = "ready"
         runner.control.tell("ready", report=runner.report())
@@ -98,23 +91,30 @@ class Life:
             runner.journal.await_safety()
 
     def _start(self, block: Block, cleanup: contextlib.ExitStack) -> None:
-        if isinstance(block, Device) and self.runner.job.simulate:
+        runner = self.runner
+        runner.phase = "opening"
+        if isinstance(block, Device) and runner.job.simulate:
             cleanup.enter_context(block.emulate())
         try:
             block.start()
         except BaseException:
             # It may have got as far as switching something on, or not as far as what these hooks need.
-            for hook in (block.safe, block.close) if isinstance(block, Device) else (block.close,):
-                with contextlib.suppress(Exception):
-                    hook()
+            try:
+                if isinstance(block, Device):
+                    block.safe()
+            except Exception as error:
+                runner.control.tell("log", text=f"after its start had failed, so did safe(): {error!r}")
+            with contextlib.suppress(Exception):
+                block.close()
             raise
         cleanup.callback(block.close)
-        if isinstance(block, Device) and "safe" in self.runner.description.hooks:
-            self.runner.safety.arm(block.safe)
+        if isinstance(block, Device) and "safe" in runner.description.hooks:
+            runner.safety.arm(block.safe)
 
     def _quieten(self) -> None:
         """Before `close`: the device is safe, and the block's threads send no more."""
         runner = self.runner
+        runner.safety.go_safe()
         runner.stop()
         for outlet in runner.outlets:
             outlet.shut()
@@ -122,11 +122,12 @@ class Life:
             runner.wiring.credit.notify_all()
         if runner.reader:
             runner.reader.join()
+            runner.safety.reaffirm()
 
     def _report(self, error: BaseException) -> None:
         runner = self.runner
         runner.phase = "failed"
-        runner.safety.go_safe(again=True)
+        runner.safety.go_safe()
         usage = isinstance(error, ParameterError)
         runner.control.tell("report", report=runner.report())
         runner.control.tell("failed", cause=explain(error), usage=usage, final=usage or not runner.restartable)
@@ -143,7 +144,6 @@ class Life:
         reported = False
         while not runner.control.released.is_set():
             try:
-                runner.run_deferred()
                 if runner.phase == "finished" and not reported and all(receiver.closed for receiver in receivers):
                     reported = True
                     runner.control.tell("finished", report=runner.report())
@@ -153,27 +153,3 @@ class Life:
             except BaseException as error:
                 runner.phase = "failed"
                 runner.control.tell("failed", cause=explain(error), usage=False, final=True)
-
-
-def main() -> None:
-    job = rebuild(Job, unpack(sys.stdin.buffer.read()))
-    sys.stdout.reconfigure(line_buffering=True, encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    sys.stderr.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    sys.breakpointhook = _no_debugger
-
-    def die_soon() -> None:
-        timer = threading.Timer(ORPHAN_GRACE, system.kill_group, [os.getpid()])
-        timer.daemon = True
-        timer.start()
-
-    life = Life(job, die_soon)
-    life.runner.interrupt = system.main_thread_interrupter(life.interrupt)
-    life.live(job.block.load)
-
-
-def _no_debugger(*arguments: Any, **options: Any) -> None:
-    print("breakpoint() is ignored, as this block has no terminal: run with --in-process", file=sys.stderr)
-
-
-if __name__ == "__main__":
-    main()

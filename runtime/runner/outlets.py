@@ -47,7 +47,7 @@ class Outlet(Output[Any]):
         self._large_at = 0.0
         """When the last message went, if it was large. Then the next probably is too."""
         self._runner, self._lock = runner, runner.wiring.lock
-        self._ended = False
+        self._ended = self._warned = False
         # A restarted reader would leave its slots claimed, and could not read the messages sent again.
         shares = not any(end.link.restartable for end in senders)
         self._encode = Encoder(runner.pool if shares else None).encode
@@ -74,6 +74,8 @@ class Outlet(Output[Any]):
                 self._offer(DATA, time, payload)
                 self._large_at = clock() if payload.size >= _NOTICE_BYTES else 0.0
             if self.floor is not None:
+                if time < self.floor:
+                    self._warn_once(time)
                 self.advance(time)
         if self.probed:
             self.probed = False
@@ -105,6 +107,12 @@ class Outlet(Output[Any]):
         """The block has failed: threads that it leaves behind must not touch the sockets."""
         with self._lock:
             self._ended = True
+
+    def _warn_once(self, time: float) -> None:
+        if not self._warned:
+            self._warned = True
+            text = f"the time on {self.port.name!r} went back from {self.floor:g} s to {time:g} s"
+            self._runner.control.tell("log", text=f"{text}, so what merges it may depend on arrival")
 
     def _offer(self, kind: int, time: float, payload: Payload) -> None:
         if self._ended:

@@ -39,7 +39,7 @@ class Runner:
         self.job = job
         self.wiring = Wiring(job.name, job.links, network)
         self.control = Control(self, network, orphaned)
-        self.safety = Safety(self.fail)
+        self.safety = Safety(self.fail, lambda cause: self.control.tell("unsafe", cause=cause))
         self.results = Results(job.out, job.access.folder)
         self.pool = Pool(job.memory[job.name]) if job.name in job.memory else None
         self.inlets: list[Inlet] = []
@@ -123,7 +123,7 @@ class Runner:
     def begin(self, time: float, inlet: Inlet) -> bool:
         """A handler is about to get a message of `inlet`. False if it must not, because it keeps dying of it."""
         if self._deferred:
-            self.run_deferred()
+            self._run_deferred()
         if self.changes:
             self.apply_changes()
         self.time = time
@@ -180,10 +180,7 @@ class Runner:
         self.reader = Reader(self, read)
 
     def reading(self) -> bool:
-        active = self.reader is not None and self.reader.check()
-        if self._deferred:
-            self.run_deferred()  # its failure, perhaps
-        return active
+        return self.reader is not None and self.reader.check()
 
     def become_procedure(self, *, source: bool) -> None:
         self._procedure = True
@@ -235,7 +232,7 @@ class Runner:
     def _serve(self, inlets: Sequence[Inlet] | None, horizon: Horizon, until: float | None) -> None:
         """Say all that others may be waiting to hear, then take in one frame. With no `inlets` it counts as work."""
         if self._deferred:
-            self.run_deferred()
+            self._run_deferred()
             return
         self._until = until
         if self.reader and self.reader.active and self.reader.give_up_at is not None:
@@ -280,7 +277,7 @@ class Runner:
         self._deferred.append(action)
         self.wiring.wake()
 
-    def run_deferred(self) -> None:
+    def _run_deferred(self) -> None:
         while self._deferred:
             self._deferred.popleft()()
 
@@ -292,7 +289,7 @@ class Runner:
 
     def stop(self) -> None:
         self.stopping = True
-        self.safety.go_safe()
+        self.safety.go_safe_once()
         self._stop.set()
         self.wiring.wake()
 
@@ -303,23 +300,23 @@ class Runner:
         self.interrupt()
 
     def report(self) -> Report:
-        state, awaited = self._awaited()
+        state, empty, full = self._awaited()
         sending = {end.link.id: LinkReport(end.count, end.dropped, end.state()) for end in self._senders}
         receiving = {
             end.link.id: LinkReport(end.count, end.dropped, end.state(), len(end.queue), end.closed, end.reused)
             for end in self._receivers
         }
-        return Report(state, self.steps, awaited, sending, receiving)
+        return Report(state, self.steps, empty, full, sending, receiving)
 
-    def _awaited(self) -> tuple[State, list[int]]:
+    def _awaited(self) -> tuple[State, list[int], int | None]:
         inlets, blocked, timed = self._waiting, self.blocked, self._until is not None
         if self.phase not in ("busy", "flushing"):
-            return self.phase, []
+            return self.phase, [], None
         if self.control.asking:
-            return "outside", []
+            return "outside", [], None
         if inlets is None:
-            return self.phase, []
+            return self.phase, [], None
         if not blocked and (timed or (self.reader and self.reader.active)):
-            return "outside", []
+            return "outside", [], None
         empty = [end.link.id for inlet in inlets for end in inlet.receivers if not end.queue and not end.ended]
-        return ("credit", [blocked.link.id, *empty]) if blocked else ("input", empty)
+        return ("credit", empty, blocked.link.id) if blocked else ("input", empty, None)

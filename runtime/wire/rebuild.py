@@ -27,7 +27,8 @@ _PLAIN: dict[str, tuple[type, ...]] = {
 
 class WrongType(TypeError):
     def __init__(self, shape: Shape, value: Any) -> None:
-        super().__init__(f"expected {shape}, got {type(value).__name__} {value!r:.60}")
+        got = f"array[{value.dtype}]" if hasattr(value, "dtype") else f"{type(value).__name__} {value!r:.60}"
+        super().__init__(f"expected {shape}, got {got}")
 
 
 def rebuild(cls: type[T], value: Any) -> T:
@@ -74,10 +75,10 @@ def _scalar(shape: Shape) -> Builder:
 
 
 def _array(shape: Shape) -> Builder:
-    cls = shape.python_type
+    cls, name_of = shape.python_type, functools.lru_cache(8)(lambda dtype: dtype.name)
 
     def build(value: Any) -> Any:
-        if type(value) is not cls:
+        if type(value) is not cls or (shape.name and name_of(value.dtype) != shape.name):
             raise WrongType(shape, value)
         return value
 
@@ -119,13 +120,19 @@ def _dict(shape: Shape) -> Builder:
 
 
 def _record(shape: Shape) -> Builder:
-    parts = [(part.name, builder(part.shape)) for part in shape.fields]
+    in_init = {field.name for field in dataclasses.fields(shape.python_type) if field.init}
+    parts = [(part.name, builder(part.shape)) for part in shape.fields if part.name in in_init]
+    later = [(part.name, builder(part.shape)) for part in shape.fields if part.name not in in_init]
     required = {part.name for part in shape.fields if part.required}
 
     def build(value: Any) -> Any:
         if type(value) is not dict or not required <= value.keys():
             raise WrongType(shape, value)
-        return shape.python_type(**{name: part(value[name]) for name, part in parts if name in value})
+        record = shape.python_type(**{name: part(value[name]) for name, part in parts if name in value})
+        for name, part in later:
+            if name in value:
+                object.__setattr__(record, name, part(value[name]))
+        return record
 
     return build
 

@@ -8,6 +8,7 @@ import random
 import re
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -209,6 +210,32 @@ class Asker(Block):
             self.out.send(self.answer.receive())
 
 
+class Forward(Block):
+    """Asks about each value, and passes on each answer."""
+
+    value: Input[float]
+    answer: Input[float]
+    question: Output[float]
+    out: Output[float]
+
+    def on_value(self, value):
+        self.question.send(value)
+
+    def on_answer(self, answer):
+        self.out.send(answer)
+
+
+class Pass(Block):
+    value: Input[float]
+    out: Output[float]
+
+    def __len__(self):  # a block may be falsy
+        return 0
+
+    def on_value(self, value):
+        self.out.send(value)
+
+
 @block
 def recall(*, note: Any = None, file: Path | None = None) -> None:
     print(repr(note), file, context.resumed_from())
@@ -290,6 +317,9 @@ def _first_time(what):
 def _misbehave(how):
     print("misbehaving", file=sys.stderr)
     if how == "raise":
+        raise ValueError("bad luck")
+    if how == "raise and linger":
+        threading.Thread(target=time.sleep, args=[3600]).start()
         raise ValueError("bad luck")
     if how == "exit":
         sys.exit(0)
@@ -405,6 +435,48 @@ class Hammer(Device):
             print(time.monotonic(), what, file=file)
 
 
+class Heater(Device):
+    """Switches on in the place named, at a moment when the run has been told to stop."""
+
+    value: Input[float]
+    where: str
+    broken: bool = False
+
+    def start(self):
+        self.port, self.went_safe = threading.Lock(), threading.Event()
+
+    def on_value(self, value):
+        print("heating", file=sys.stderr)
+        if self.where == "lease":
+            with self.port:
+                while not context.stopping():
+                    time.sleep(0.01)
+                time.sleep(0.1)
+                context.lease(60)
+                self.switch("on")
+        elif self.where == "aborted handler":
+            self.went_safe.wait()
+            self.switch("on")
+            print("on again", file=sys.stderr)
+            time.sleep(3600)
+
+    def finish(self):
+        if self.where == "finish":
+            self.switch("on")
+
+    def safe(self):
+        context.lease(None)
+        if self.broken:
+            raise OSError("the relay did not answer")
+        with self.port:
+            self.switch("off")
+        self.went_safe.set()
+
+    def switch(self, state):
+        with open("heater.txt", "a") as file:
+            print(state, file=file)
+
+
 class Gauge(Device):
     out: Output[float]
 
@@ -431,3 +503,8 @@ class Strikes(Block):
 def end_at(value: float, *, at: float) -> None:
     if value == at:
         context.end_run()
+
+
+@block
+def at_two(value: float) -> Timed[str] | None:
+    return Timed(str(value), 2.0)

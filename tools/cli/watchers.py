@@ -23,6 +23,13 @@ class Lines(Watcher):
         with contextlib.suppress(OSError):  # the terminal has gone, and the run must still end well
             print(text, file=sys.stderr, flush=True)
 
+    def output(self, text: str, is_error: bool) -> None:
+        """Past Python's buffer, whose lock would keep the command from exiting while nobody reads."""
+        stream = sys.stderr if is_error else sys.stdout
+        raw, data = getattr(stream.buffer, "raw", stream.buffer), memoryview(text.encode(stream.encoding, "replace"))
+        while data:
+            data = data[raw.write(data) :]
+
     def show(self, status: RunStatus) -> None:
         if status.seconds >= self._due and not self._asking and not sys.stderr.isatty():
             self._due += LINE_SECONDS

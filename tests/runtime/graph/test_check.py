@@ -124,6 +124,8 @@ def test_a_wrong_setting_is_blamed_on_the_option(rigflow, graph):
         ("@block\ndef f(*values): ...", "needs a name of its own"),
         ("@block\nasync def f(): ...", "remove `async`"),
         ("class f(Block):\n x: Input[int]", "needs a method on_x"),
+        ("class f(Block):\n def read(self): yield", "`read` would never run"),
+        ("import dataclasses\n@dataclasses.dataclass\nclass f(Block):\n x: Output[int]", "remove @dataclass"),
         ("class f(Block):\n start: float = 0", "'start' is the name of a hook"),
     ],
 )

@@ -67,3 +67,13 @@ def test_paths_start_from_where_they_were_written(rigflow, run):
     lines = run(graph, "--params", "settings/p.yaml", "--set", "c.file=typed").lines
     expected = {str(rigflow.folder / path) for path in ("parts/here", "settings/sub/there", "typed")}
     assert {line.split()[1] for line in lines} == expected
+
+
+def test_block_files_in_two_folders_keep_their_own_neighbours(rigflow, run):
+    for name in "ab":
+        rigflow.write(f"{name}/config.py", f"{name} = '{name}'")
+        code = f"from config import {name}\nfrom rigflow.runtime import block\n@block\ndef f() -> None: print({name})"
+        rigflow.write(f"{name}/my-blocks.py", code)
+    graph = "a: a/my-blocks.py:f\nb: b/my-blocks.py:f"
+    assert sorted(run(graph).lines) == ["a", "b"]
+    assert "one process cannot import both" in rigflow("run", "g.yaml", "--in-process").stderr

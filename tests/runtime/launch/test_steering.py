@@ -104,3 +104,15 @@ def test_without_socket_files_a_client_with_no_key_is_not_heard(rigflow, start):
     assert rigflow.status()["phase"] == "running"
     rigflow("stop")
     assert running.finish()[0] == 0
+
+
+def test_what_a_wholly_killed_run_left_is_cleared_away(rigflow, start):
+    dead = start(GRAPH, head=HEAD, out="dead")
+    processes = rigflow.processes()
+    for action in (psutil.Process.suspend, psutil.Process.kill):
+        for process in processes:
+            action(process)
+    dead.finish()
+    running = start(GRAPH, head=HEAD)
+    assert rigflow("stop").returncode == 0
+    assert running.finish()[0] == 0

@@ -1,7 +1,9 @@
 """Commands are never late and never twice, and devices go safe first."""
 
+import itertools
 import os
 import signal
+import subprocess
 import time
 
 import pytest
@@ -15,7 +17,8 @@ def notes(rigflow):
 
     def read():
         lines = [line.split(maxsplit=1) for line in (rigflow.folder / "hammer.txt").read_text().splitlines()]
-        return [what for _, what in lines], {what: float(when) for when, what in reversed(lines)}
+        actions = [what for what, _ in itertools.groupby(what for _, what in lines)]  # safe() may be repeated
+        return actions, {what: float(when) for when, what in reversed(lines)}
 
     return read
 
@@ -71,3 +74,53 @@ def test_one_error_lists_every_block_that_failed_to_start(run):
     assert "block 'a' failed" in result.stderr
     assert "block 'b' failed" in result.stderr
     assert result.lines == []
+
+
+def heater(where, broken=False):
+    return f"ramp: once_then_quiet\nheater: Heater {{where: {where}, broken: {broken}}}\nramp.out -> heater.value"
+
+
+@pytest.mark.parametrize("where", ["lease", "aborted handler", "finish"])
+def test_whatever_switches_on_after_stop_safe_has_the_last_word(rigflow, start, where):
+    running = start(heater(where), until="heating")
+    running.process.send_signal(signal.SIGINT)
+    if where == "aborted handler":
+        running.expect("on again")
+        running.process.send_signal(signal.SIGINT)
+    assert running.finish()[0] == 130
+    states = (rigflow.folder / "heater.txt").read_text().split()
+    assert "on" in states
+    assert states[-1] == "off"
+
+
+def test_a_shutdown_that_signals_every_process_is_a_clean_stop(rigflow, start):
+    running = start(heater("nowhere"), until="heating")
+    for process in sorted(rigflow.processes(), key=lambda process: process.pid == running.process.pid):
+        process.terminate()
+    assert running.finish()[0] == 130
+    assert (rigflow.folder / "heater.txt").read_text().endswith("off\n")
+
+
+def test_sigterm_to_one_block_fails_the_run(rigflow, start):
+    running = start(heater("nowhere"), until="heating")
+    os.kill(rigflow.status()["blocks"][1]["pid"], signal.SIGTERM)
+    assert "block 'heater' failed: it was sent SIGTERM" in running.finish()[1]
+
+
+def test_a_safe_that_fails_is_reported_even_in_an_abort(rigflow, start):
+    running = start(heater("nowhere", broken=True), until="heating")
+    rigflow("stop", "--abort")
+    code, output = running.finish()
+    assert (code, "the device 'heater' may not be safe" in output) == (1, True)
+    assert "the relay did not answer" in rigflow.record()["errors"][0]
+
+
+def test_a_crash_is_seen_while_nobody_reads_the_output(rigflow, graph, notes):
+    blocks = "ramp: ramp\nnoisy: fragile {how: print}\nscan: Strikes {rest: 3600}\nhammer: Hammer"
+    path = graph(f"{blocks}\nramp.out -> noisy.value{WIRE}")
+    with subprocess.Popen(**rigflow.options("run", path), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        process.stdout.readline()
+        os.kill(rigflow.status()["blocks"][0]["pid"], signal.SIGKILL)
+        rigflow.wait_for(lambda: "close" in notes()[0])
+        process.terminate()
+        assert process.wait(20) == 1

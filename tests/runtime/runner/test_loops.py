@@ -75,7 +75,7 @@ def test_stop_ends_a_loop_that_one_message_set_going(run):
         seed.out -> pass.value
         pass.out -> pass.value feedback: true
         """
-    assert "done" in run(graph, "--duration", "0.3").stderr
+    assert "pass did not use 1 of the" in run(graph, "--duration", "0.3").stderr
 
 
 def test_a_loop_with_no_first_value_is_a_deadlock_even_while_other_blocks_run(run):
@@ -118,3 +118,17 @@ def test_a_wire_grows_no_further_than_its_buffer(run):
     errors = run(DIAMOND + "buffer: 0.2", status=1).stderr
     assert "ramp waits for room on ramp.out -> mix.b" in errors
     assert "late waits for a message on ramp.out -> late.value" in errors
+
+
+def test_a_loop_through_handlers_ends(run):
+    result = run("""
+        ramp: ramp {count: 3}
+        ask: Forward
+        double: scale {gain: 2}
+        show: show
+        ramp.out -> ask.value
+        ask.question -> double.value
+        double.out -> ask.answer feedback: true
+        ask.out -> show.value
+        """)
+    assert result.lines == ["0.0", "2.0", "4.0"]

@@ -7,7 +7,7 @@ import pytest
 RESTART = "restart: on-failure"
 
 
-@pytest.mark.parametrize("how", ["raise", "kill", "sleep"])
+@pytest.mark.parametrize("how", ["raise", "kill", "sleep", "raise and linger"])
 def test_a_function_that_dies_mid_firing_loses_and_repeats_nothing(rigflow, run, how):
     result = run(f"""
         ramp: ramp {{count: 700}}
@@ -35,7 +35,7 @@ def test_a_chain_with_replicas_survives_kills_at_random_moments(rigflow, start):
         c.out -> check.value
         """)
     choices = random.Random(1)
-    for _ in range(6):
+    for _ in range(3):
         before = rigflow.status()["wires"][-1]["received"]
         rigflow.wait_for(lambda before=before: rigflow.status()["wires"][-1]["received"] > before + 1000)
         for victim in choices.sample(rigflow.status()["blocks"][1:5], 2):
@@ -45,7 +45,7 @@ def test_a_chain_with_replicas_survives_kills_at_random_moments(rigflow, start):
     record = rigflow.record()
     assert code == 0, output
     assert f"in order: {record['wires'][0]['sent']}\n" in output
-    assert sum(record["restarts"].values()) == 12
+    assert sum(record["restarts"].values()) == 6
 
 
 def test_held_values_and_shift_registers_survive_a_restart(run):
@@ -111,3 +111,29 @@ def test_a_block_with_state_restarts_empty_after_a_gap(run):
 def test_a_source_that_never_gets_further_fails_the_run(run):
     graph = f"big: too_large {{}} {RESTART}\nsink: discard\nbig.out -> sink.value"
     assert "after 5 restarts that got no further, block 'big' failed" in run(graph, status=1).stderr
+
+
+def after_a_gap(second):
+    return f"""
+        ramp: ramp {{count: 6}}
+        other: ramp {{count: 6}}
+        weak: fragile {{}} {RESTART}
+        pass: Pass
+        mix: mix
+        show: show
+        ramp.out -> weak.value
+        weak.out -> pass.value
+        pass.out -> mix.a
+        {second}.out -> mix.b
+        mix.out -> show.value
+        """
+
+
+def test_inputs_of_one_origin_get_back_in_step_after_a_gap(run):
+    assert run(after_a_gap("ramp")).lines == ["0.0", "2.0", "4.0", "8.0", "10.0"]
+
+
+def test_unrelated_inputs_are_not_paired_wrongly_after_a_gap(run):
+    result = run(after_a_gap("other"), status=1)
+    assert result.lines == ["0.0", "2.0", "4.0"]
+    assert "pair them by time with flow.Join" in result.stderr

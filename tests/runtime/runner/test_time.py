@@ -108,3 +108,19 @@ def test_constants_and_setpoints_do_not_end_a_timer(run):
         add.out -> show.value
         """)
     assert len(result.lines) == 8
+
+
+@EITHER_IS_SLOW
+def test_of_held_values_with_the_same_time_the_last_counts(run, first, second):
+    result = run(f"""
+        data: stamped {{times: [2, 2], pause: {first}}}
+        values: ramp {{count: 3, pause: {second}}}
+        label: at_two
+        tag: tag
+        show: show
+        data.out -> tag.value
+        values.out -> label.value
+        label.out -> tag.label
+        tag.out -> show.value
+        """)
+    assert result.lines == ["2/2.0", "2/2.0"]

@@ -1,5 +1,5 @@
 import enum
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -43,6 +43,17 @@ class Large:
     number: int
     place: Point
     colour: Colour = Colour.RED
+
+
+@dataclass
+class On:
+    kind: Literal["on"] = "on"
+
+
+@dataclass
+class Off:
+    kind: Literal["off"] = "off"
+    score: float = field(init=False, default=0.0)
 
 
 def across(value, annotation=Any):
@@ -102,12 +113,30 @@ def test_a_lent_array_is_sent_in_place_and_given_up():
         ((1, 2), tuple[int, ...]),
         ({"a"}, set[str]),
         (1, float | int),
+        (Off(), On | Off),
         (None, Small | None),
         ("up", Literal["up", "down"]),
     ],
 )
 def test_the_receiver_rebuilds_from_its_annotation(value, annotation):
     assert repr(across(value, annotation)) == repr(value)
+
+
+def test_a_field_outside_init_keeps_its_value():
+    sent = Off()
+    sent.score = 9.0
+    assert across(sent, Off).score == 9.0
+
+
+def test_a_union_whose_members_look_the_same_is_refused():
+    twin = make_dataclass("Twin", [("number", float)])
+    with pytest.raises(TypeError, match="Small and Twin look the same on a wire"):
+        shape_of(Small | twin)
+
+
+def test_an_array_of_another_dtype_is_refused():
+    with pytest.raises(WrongType, match=r"expected array\[float32\], got array\[float64\]"):
+        across(np.zeros(2), NDArray[np.float32])
 
 
 def test_a_receiver_may_want_less():
