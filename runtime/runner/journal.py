@@ -59,6 +59,8 @@ class Journal:
         self._feeds = [feed for inlet in runner.inlets for feed in inlet.feeds]
         self._dealers = [dealer for outlet in runner.outlets for dealer in outlet.dealers]
         self._exact = bool(self._receivers) and (function is not None or runner.job.replica)
+        self.awaited: Sender | None = None
+        """The link whose acknowledgement holds up this block's own."""
         self._pending: deque[Checkpoint] = deque()
         self._kills: dict[str, int] = {}
         self._suspect: str | None = None
@@ -114,6 +116,7 @@ class Journal:
         # Giving up must not be repeated, since it would skip the results of later messages too.
         while self._pending and (gave_up or not self._unsafe(self._pending[0])):
             self._committed = self._pending.popleft()
+        self.awaited = self._unsafe(self._pending[0]) if self._pending else None
         if survived or self._committed is not before:
             self._write()
             for end, mark in zip(self._receivers, self._committed.taken, strict=True):
@@ -121,12 +124,10 @@ class Journal:
 
     def await_safety(self) -> None:
         """The block has ended. It may let go of its inputs only once every result is safe."""
-        while True:
-            self.settle()
-            self._runner.blocked = self._unsafe(self._pending[0]) if self._pending else None
-            if not self._runner.blocked:
-                return
+        self.settle()
+        while self.awaited:
             self._runner.idle()
+            self.settle()
 
     def close(self) -> None:
         self._file.close()

@@ -316,6 +316,8 @@ class Runner:
             return "outside", [], None
         if inlets is None:
             return self.phase, [], None
+        if self.journal and not timed:
+            blocked = blocked or self.journal.awaited
         if not blocked and (timed or (self.reader and self.reader.active)):
             return "outside", [], None
         empty = [end.link.id for inlet in inlets for end in inlet.receivers if not end.queue and not end.ended]

@@ -137,3 +137,14 @@ def test_unrelated_inputs_are_not_paired_wrongly_after_a_gap(run):
     result = run(after_a_gap("other"), status=1)
     assert result.lines == ["0.0", "2.0", "4.0"]
     assert "pair them by time with flow.Join" in result.stderr
+
+
+def test_waiting_for_a_slow_restartable_receiver_is_no_deadlock(run):
+    graph = f"""
+        ramp: ramp {{count: 300}}
+        pass: scale {{}} {RESTART}
+        slow: InOrder {{stall_every: 100, stall: 0.8}} {RESTART}
+        ramp.out -> pass.value buffer: 0.01
+        pass.out -> slow.value
+        """
+    assert run(graph).lines == ["in order: 300"]
