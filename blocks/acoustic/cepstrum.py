@@ -13,9 +13,15 @@ FLOOR = 1e-10
 """Keeps the logarithm finite where a filter catches no energy."""
 
 
-def mel_filters(frequencies: Floats, count: int) -> Floats:
-    """Triangles of height 1, one to a row, equally spaced in mels from 0 to the last of `frequencies`."""
-    edges = 700 * np.expm1(np.linspace(0, np.log1p(frequencies[-1] / 700), count + 2))
+def mel_edges(highest: float, count: int) -> Floats:
+    """The corners, in hertz, of `count` overlapping triangles that are equally spaced in mels from 0 to `highest`."""
+    edges: Floats = 700 * np.expm1(np.linspace(0, np.log1p(highest / 700), count + 2))
+    return edges
+
+
+def mel_filters(frequencies: Floats, count: int, highest: float) -> Floats:
+    """Those triangles, of height 1 and one to a row, at `frequencies`."""
+    edges = mel_edges(highest, count)
     return np.array([np.interp(frequencies, edges[k : k + 3], [0, 1, 0]) for k in range(count)])
 
 
@@ -35,6 +41,6 @@ def mfcc(
 ) -> Floats:
     """The Mel-frequency cepstrum coefficients of each spectrum, one row to a hit."""
     power = spectra.values**2 / len(spectra.frequencies)
-    energies = power @ mel_filters(spectra.frequencies, filters).T
+    energies = power @ mel_filters(spectra.frequencies, filters, spectra.frequencies[-1]).T
     features: Floats = np.log(np.maximum(energies, FLOOR)) @ cosine_basis(filters)[:coefficients].T
     return features

@@ -6,9 +6,10 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from rigflow.blocks.acoustic.messages import Floats, Integers, Survey
+from rigflow.blocks.acoustic.messages import Floats, Integers
 from rigflow.blocks.acoustic.neighbours import REACH, pairs_within, spacing
 from rigflow.blocks.acoustic.parameters import Clusters, Seed, UsePosition
+from rigflow.blocks.acoustic.survey import Survey
 from rigflow.runtime import Param, block
 
 
@@ -47,7 +48,7 @@ class FuzzyCMeans:
         return self.fit(features, positions).labels_
 
     def _neighbourhood(self, positions: Floats | None) -> Callable[[Floats], Floats] | None:
-        """Equation 11: the mean membership around each hit, itself included. None if nothing is around any."""
+        """Equation 11: the membership around each hit, itself included. None if nothing is around any."""
         if positions is None or not (gap := spacing(positions)):
             return None
         from scipy.sparse import coo_array, eye_array
@@ -56,8 +57,8 @@ class FuzzyCMeans:
         pairs = pairs_within(positions, REACH * gap if self.radius is None else self.radius)
         links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
         near = (links + links.T + eye_array(count)).tocsr()
-        sizes = near.sum(axis=1)[:, None]
-        return lambda membership: near @ membership / sizes
+        # Sums serve as well as means, since each hit's memberships are scaled to add up to 1 afterwards.
+        return lambda membership: np.array([near @ cluster for cluster in membership])
 
     def _first_centres(self, features: Floats, rng: np.random.Generator) -> Floats:
         """As k-means++: hits drawn at random, each preferably far from those before it."""
@@ -69,28 +70,41 @@ class FuzzyCMeans:
     def _converge(
         self, features: Floats, centres: Floats, around: Callable[[Floats], Floats] | None
     ) -> tuple[float, Floats, Floats]:
-        membership = np.zeros((len(features), len(centres)))
+        # A row for each cluster and each feature, so that every step runs along contiguous memory.
+        middle = features.mean(axis=0)
+        columns, centres = np.ascontiguousarray((features - middle).T), centres - middle
+        lengths = (columns**2).sum(axis=0)
+        membership = np.zeros((len(centres), len(features)))
         for _ in range(self.iterations):
             previous = membership
-            distances = np.maximum(_squared_distances(features, centres), 1e-30)
+            distances = -2 * centres @ columns
+            distances += lengths
+            distances += np.vecdot(centres, centres)[:, None]
+            np.maximum(distances, 1e-30, out=distances)
             # Relative to the nearest centre, so that a fuzziness close to 1 cannot overflow.
-            membership = _shares((distances.min(axis=1, keepdims=True) / distances) ** (1 / (self.fuzziness - 1)))
+            membership = _shares(_power(distances.min(axis=0) / distances, 1 / (self.fuzziness - 1)))
             if around:
-                membership = _shares(membership**self.p * around(membership) ** self.q)
+                membership = _shares(_power(around(membership), self.q) * _power(membership, self.p))
             weights = membership**self.fuzziness
-            centres = _shares(weights.T) @ features
-            if np.abs(membership - previous).max() < self.tolerance:
+            centres = np.array([columns @ cluster / cluster.sum() for cluster in weights])
+            previous -= membership
+            if max(previous.max(), -previous.min()) < self.tolerance:
                 break
-        return float((weights * distances).sum()), centres, membership
+        return float((weights * distances).sum()), centres + middle, membership.T
 
 
 def _squared_distances(features: Floats, centres: Floats) -> Floats:
     return np.column_stack([((features - centre) ** 2).sum(axis=1) for centre in centres])
 
 
+def _power(values: Floats, exponent: float) -> Floats:
+    return values if exponent == 1 else values**exponent
+
+
 def _shares(weights: Floats) -> Floats:
-    shares: Floats = weights / weights.sum(axis=1, keepdims=True)
-    return shares
+    """Scale each column to add up to 1, in place."""
+    weights /= weights.sum(axis=0)
+    return weights
 
 
 @block
@@ -108,4 +122,4 @@ def fuzzy_c_means(
     if not len(features):
         return np.zeros((0, 0))
     model = FuzzyCMeans(clusters, fuzziness, radius, seed=seed)
-    return model.fit(features, survey.heard_positions if use_position else None).membership_
+    return model.fit(features, survey.layout if use_position else None).membership_

@@ -2,14 +2,17 @@
 
 import io
 import tempfile
+from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from rigflow.blocks.acoustic.messages import Floats
+from rigflow.blocks.acoustic.messages import Floats, Question
 from rigflow.blocks.acoustic.spectrum import excerpt
 from rigflow.drivers.audio import Sound
 from rigflow.drivers.survey import Hit
+from rigflow.runtime import Block, Input, Output
 
 RATE = 44_100
 BEAT = 0.35
@@ -52,14 +55,47 @@ class Clips:
         self._index: dict[int, tuple[int, int, float]] = {}
 
     def add(self, hit: Hit) -> None:
-        samples = excerpt(hit.sound, BEAT).samples.astype(np.float32)
-        self._index[hit.number] = self._file.seek(0, io.SEEK_END), samples.nbytes, hit.sound.rate
+        sound = excerpt(hit.sound, BEAT) if hit.sound.duration > BEAT else hit.sound
+        samples = np.asarray(sound.samples, np.float32)
+        self._index[hit.number] = self._file.seek(0, io.SEEK_END), samples.nbytes, sound.rate
         self._file.write(samples.tobytes())
+
+    def __contains__(self, number: int) -> bool:
+        return number in self._index
 
     def __getitem__(self, number: int) -> Sound:
         offset, size, rate = self._index[number]
         self._file.seek(offset)
-        return Sound(np.frombuffer(self._file.read(size), np.float32), rate)
+        return excerpt(Sound(np.frombuffer(self._file.read(size), np.float32), rate), BEAT)
 
     def close(self) -> None:
         self._file.close()
+
+
+class AttachSounds(Block):
+    """Add its hits' sounds to each question. It goes on taking hits while the inspector behind it thinks."""
+
+    hit: Input[Hit]
+    question: Input[Question]
+    out: Output[Question]
+
+    def start(self) -> None:
+        self._clips = Clips()
+        self._waiting: deque[Question] = deque()
+
+    def on_hit(self, hit: Hit) -> None:
+        self._clips.add(hit)
+        self._release()
+
+    def on_question(self, question: Question) -> None:
+        self._waiting.append(question)
+        self._release()
+
+    def _release(self) -> None:
+        """A question may get here before its hits, which come by another wire."""
+        while self._waiting and all(hit in self._clips for hit in self._waiting[0].hits):
+            question = self._waiting.popleft()
+            self.out.send(replace(question, sounds=tuple(self._clips[hit] for hit in question.hits)))
+
+    def close(self) -> None:
+        self._clips.close()

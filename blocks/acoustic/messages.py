@@ -1,34 +1,16 @@
-"""The messages of the hammering test, other than the hit itself."""
+"""The small messages of the hammering test: spectra, questions and answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rigflow.drivers.audio import Sound
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
-
-
-@dataclass(frozen=True)
-class Survey:
-    """All the hits, one to a row. Positions and times that are not known are NaN."""
-
-    numbers: Integers
-    times: Floats
-    positions: Floats
-    heard: NDArray[np.bool_]
-    """Which hits are analysed. Spectra, features and memberships have a row for each of these, and no others."""
-    simulated: bool = False
-
-    @property
-    def heard_numbers(self) -> Integers:
-        return self.numbers[self.heard]
-
-    @property
-    def heard_positions(self) -> Floats:
-        return self.positions[self.heard]
 
 
 @dataclass(frozen=True)
@@ -45,6 +27,10 @@ class Question:
 
     a: int
     b: int | None = None
+    checksum: str = field(default="", compare=False)
+    """Of the hits' samples. It ties an answer to the sounds that it was about, whatever their numbers are later."""
+    sounds: tuple[Sound, ...] = field(default=(), compare=False, repr=False)
+    """The hits to play, once `AttachSounds` has added them."""
 
     @property
     def hits(self) -> tuple[int, ...]:
@@ -57,11 +43,13 @@ class Reply(StrEnum):
     YES = "yes"
     NO = "no"
     UNSURE = "unsure"
+    UNDO = "undo"
+    """No answer to this question: the answer before it is taken back."""
 
 
 @dataclass(frozen=True)
 class Answer:
-    """No `reply` means that the inspector takes no more questions of this kind."""
+    """No `reply` means that the inspector takes no more questions."""
 
     question: Question
     reply: Reply | None
@@ -69,19 +57,3 @@ class Answer:
 
 Ask = Callable[[Question], Reply | None]
 """An inspector, as the plain functions see one."""
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """What the analysis makes of each hit of `survey`, heard or not."""
-
-    survey: Survey
-    cluster: Integers
-    """From 1, the largest first; 0 for a hit that was not heard."""
-    defect: Floats
-    """1, 0, or NaN if undecided."""
-    probability: Floats
-    """Of a defect, or NaN if undecided."""
-    typical: list[list[int]]
-    """For each cluster, the numbers of the few hits that show it best."""
-    answers: list[Answer]

@@ -5,7 +5,8 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from rigflow.blocks.acoustic.messages import Answer, Floats, Reply, Survey
+from rigflow.blocks.acoustic.messages import Answer, Floats, Reply
+from rigflow.blocks.acoustic.survey import Survey
 from rigflow.runtime import Param, block
 
 LEAST_SHRINKAGE = 0.05

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rigflow.blocks.acoustic.assessment import TYPICAL, Assessment
 from rigflow.blocks.acoustic.inspector import Asker
-from rigflow.blocks.acoustic.messages import Answer, Ask, Assessment, Floats, Question, Reply, Survey
+from rigflow.blocks.acoustic.messages import Answer, Ask, Floats, Question, Reply
 from rigflow.blocks.acoustic.parameters import Questions
+from rigflow.blocks.acoustic.survey import Survey
 from rigflow.runtime import Input, Output
 
 VOTES = 3
@@ -60,7 +62,7 @@ def assess(membership: Floats, survey: Survey, ask: Ask, questions: int, earlier
         # A cluster with no name is as likely to be one thing as the other.
         probability[survey.heard] = membership @ np.nan_to_num(names, nan=0.5)
         probability[np.isnan(defect)] = np.nan
-    typical = [hits[:VOTES] for hits in clusters if hits]
+    typical = [hits[:TYPICAL] for hits in clusters if hits]
     return Assessment(survey, cluster, defect, probability, typical, [*earlier, *answers])
 
 
@@ -75,4 +77,4 @@ class NameClusters(Asker):
 
     def run(self) -> None:
         survey, earlier, membership = self.survey.receive(), self.earlier.receive(), self.membership.receive()
-        self.assessment.send(assess(membership, survey, self.ask, self.questions, earlier))
+        self.assessment.send(self.conduct(survey, lambda ask: assess(membership, survey, ask, self.questions, earlier)))

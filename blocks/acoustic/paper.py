@@ -1,11 +1,13 @@
 """The paper's method in one call, for notebooks and benchmarks: what the graph `hammering` does with blocks."""
 
+from rigflow.blocks.acoustic.assessment import Assessment
 from rigflow.blocks.acoustic.cepstrum import mfcc
 from rigflow.blocks.acoustic.clustering import fuzzy_c_means
-from rigflow.blocks.acoustic.messages import Ask, Assessment, Spectra, Survey
+from rigflow.blocks.acoustic.messages import Ask, Spectra
 from rigflow.blocks.acoustic.metric import must_links, rca
 from rigflow.blocks.acoustic.naming import assess, naming_share
 from rigflow.blocks.acoustic.query import compare_pairs
+from rigflow.blocks.acoustic.survey import Survey
 
 
 def paper_method(

@@ -1,59 +1,53 @@
 """An inspector at the terminal, who hears the hits and types the answers."""
 
-from contextlib import closing
 from pathlib import Path
 
 from rigflow.blocks.acoustic.inspector import Inspector
-from rigflow.blocks.acoustic.listening import Clips, audible, slowdown
+from rigflow.blocks.acoustic.listening import audible, slowdown
 from rigflow.blocks.acoustic.messages import Question, Reply
 from rigflow.drivers.audio import wav_bytes
 from rigflow.drivers.errors import PlaybackError
 from rigflow.drivers.playback import play
-from rigflow.drivers.survey import Hit
-from rigflow.runtime import Input, ParameterError, context
-
-COMPARING = (Reply.SAME, Reply.DIFFERENT, Reply.UNSURE, "replay", "enough", "quit")
-NAMING = (Reply.YES, Reply.NO, Reply.UNSURE, "replay", "quit")
+from rigflow.runtime import BlockError, ParameterError, context
 
 
 class Person(Inspector):
-    """Play the hits of each question, and ask the person at the terminal."""
-
-    hit: Input[Hit]
+    """Play the hits of each question, which `AttachSounds` has added, and ask the person at the terminal."""
 
     def start(self) -> None:
+        super().start()
         if not context.has_terminal():
             raise ParameterError(
                 "there is no terminal at which a person could answer: run this in one, "
                 "or set `answers` to a table with the columns hit and defect"
             )
-        self._asked = 0
-        self._gone = False
-        self._mute = False
+        self._greeted = self._gone = self._mute = False
 
-    def run(self) -> None:
-        with closing(Clips()) as self._clips:
-            for hit in self.hit:
-                self._clips.add(hit)
-            super().run()
-
-    def reply(self, question: Question) -> Reply | None:
+    def reply(self, question: Question, number: int) -> Reply | None:
         if self._gone or context.stopping():
             return None
-        self._asked += 1
-        sounds = [self._clips[hit] for hit in question.hits]
-        recording = context.result_path(f"listen/question-{self._asked:02}.wav")
-        recording.write_bytes(wav_bytes(audible(sounds)))
-        if self._asked == 1:
-            speed = f", {slower} times slower than it was recorded" if (slower := slowdown(sounds)) > 1 else ""
-            context.log(f"Each hit is played twice{speed}. 'enough' skips to naming the clusters; 'quit' ends here.")
+        if not question.sounds:
+            raise BlockError("a question came with no sounds to play: wire it through acoustic.AttachSounds")
+        recording = context.result_path(f"listen/question-{number:02}.wav")
+        recording.write_bytes(wav_bytes(audible(question.sounds)))
+        if not self._greeted:
+            self._greet(slowdown(question.sounds))
 
         choice = "replay"
         while choice == "replay":
             self._play(recording)
-            choice = self._choose(question)
+            choice = self._choose(question, number)
         self._gone = choice == "quit"
         return choice if isinstance(choice, Reply) else None
+
+    def _greet(self, slower: int) -> None:
+        self._greeted = True
+        speed = f", {slower} times slower than it was recorded" if slower > 1 else ""
+        context.log(f"Each hit is played twice{speed}. 'undo' takes back an answer; 'quit' ends with the map so far.")
+        if self.naming.wired:
+            context.log("'enough' skips to naming the clusters.")
+        else:
+            context.log("report.html, in the run's folder, follows your answers.")
 
     def _play(self, recording: Path) -> None:
         if not self._mute:
@@ -65,15 +59,17 @@ class Person(Inspector):
                 context.log(f"No sound can be played here: {error}. Open each question's file in a player instead.")
         context.log(f"Listen to {recording}")
 
-    def _choose(self, question: Question) -> str:
-        """Ask until what is typed is one of the choices, or the start of one."""
+    def _choose(self, question: Question, number: int) -> str:
+        """Ask until what is typed starts one of the choices. The first such is taken, so "u" is unsure."""
         if question.b is None:
-            wording, choices = f"Is hit {question.a} defective?", list(NAMING)
+            wording, choices = f"Is hit {question.a} defective?", [Reply.YES, Reply.NO, Reply.UNSURE, "replay"]
         else:
-            wording, choices = f"Do hits {question.a} and {question.b} sound alike?", list(COMPARING)
-        while (typed := context.ask(f"Question {self._asked}. {wording} ({'/'.join(choices)}) ")) is not None:
-            matches = [choice for choice in choices if choice.startswith(typed.strip().lower())]
-            if len(matches) == 1:
-                return matches[0]
-            context.log(f"Type one of {', '.join(choices)}, or its first letter.")
+            wording = f"Do hits {question.a} and {question.b} sound alike?"
+            choices = [Reply.SAME, Reply.DIFFERENT, Reply.UNSURE, "replay", *["enough"] * self.naming.wired]
+        choices += [Reply.UNDO, "quit"]
+        while (typed := context.ask(f"Question {number}. {wording} ({'/'.join(choices)}) ")) is not None:
+            for choice in choices:
+                if typed.strip() and choice.startswith(typed.strip().lower()):
+                    return choice
+            context.log(f"Type one of {', '.join(choices)}. The first letter will do, except for undo.")
         return "quit"

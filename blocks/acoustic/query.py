@@ -6,10 +6,11 @@ from typing import Annotated
 import numpy as np
 
 from rigflow.blocks.acoustic.inspector import Asker
-from rigflow.blocks.acoustic.messages import Answer, Ask, Floats, Integers, Question, Reply, Survey
+from rigflow.blocks.acoustic.messages import Answer, Ask, Floats, Integers, Question, Reply
 from rigflow.blocks.acoustic.metric import chunklets
 from rigflow.blocks.acoustic.naming import naming_share
 from rigflow.blocks.acoustic.parameters import Clusters, Questions, Seed, UsePosition
+from rigflow.blocks.acoustic.survey import Survey
 from rigflow.runtime import Input, Output
 
 BATCH = 4096
@@ -50,7 +51,7 @@ def compare_pairs(
     seed: int = 0,
 ) -> list[Answer]:
     """Ask about at most `budget` pairs, never one that earlier answers have already linked."""
-    spaces = [features, survey.heard_positions] if use_position else [features]
+    spaces = [features, survey.layout] if use_position else [features]
     numbers = survey.heard_numbers.tolist()
     answers: list[Answer] = []
     linked: list[list[int]] = []
@@ -81,7 +82,8 @@ class PairQuery(Asker):
     def run(self) -> None:
         survey, features = self.survey.receive(), self.features.receive()
         budget = self.questions - naming_share(self.questions, self.clusters)
-        self.answers.send(compare_pairs(features, survey, self.ask, budget, self.active, self.use_position, self.seed))
+        options = budget, self.active, self.use_position, self.seed
+        self.answers.send(self.conduct(survey, lambda ask: compare_pairs(features, survey, ask, *options)))
 
 
 def _uniform_pairs(count: int, rng: np.random.Generator) -> Integers:

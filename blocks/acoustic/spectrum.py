@@ -2,27 +2,29 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import compress
 from typing import Annotated
 
 import numpy as np
 
-from rigflow.blocks.acoustic.messages import Floats, Spectra, Survey
+from rigflow.blocks.acoustic.messages import Floats, Spectra
+from rigflow.blocks.acoustic.survey import Survey
 from rigflow.drivers.audio import Sound
 from rigflow.drivers.survey import Hit
-from rigflow.runtime import Block, Input, Output, Param, context
+from rigflow.runtime import Block, Input, Output, Param
 
 WINDOW = 2048 / 44_100
 """What gives the paper's spectra of 1,024 points, in seconds, so that it means the same at every sample rate."""
 HIGHEST = 22_050.0
-SILENCE = 1e-3
-"""A hit this far below the survey's median peak, 60 dB, holds nothing but the recorder's noise."""
 
 
 def excerpt(sound: Sound, seconds: float) -> Sound:
     """Up to `seconds` from just before the blow, without any constant offset."""
     if not sound.samples.size:
         return sound
-    samples = sound.samples - np.median(sound.samples)
+    # The median. For a few thousand samples, sorting is several times faster than `np.median`.
+    ordered = np.sort(sound.samples)
+    samples = sound.samples - (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
     level = np.abs(samples)
     peak = int(level.argmax())
     # A blow peaks within a few milliseconds, so anything earlier is handling noise.
@@ -49,19 +51,16 @@ def normalise(spectra: Floats) -> Floats:
 
 def survey_spectra(hits: Iterable[Hit], window: float = WINDOW, highest: float = HIGHEST) -> tuple[Survey, Spectra]:
     """The survey that `hits` make up, and the normalised spectra of those that are not silent."""
-    facts, rows, simulated = [], [], False
+    parts, rows = [], []
     for hit in hits:
         blow = excerpt(hit.sound, window)
         rows.append(magnitudes(blow, window, highest))
-        facts.append((hit.number, np.abs(blow.samples).max(initial=0), hit.time, *(hit.position or (None, None))))
-        simulated |= hit.simulated
-    numbers, peaks, times, x, y = np.array(facts, dtype=float).reshape(-1, 5).T
-    heard = peaks > (SILENCE * np.median(peaks) if facts else 0)
-    rows = [row for row, keep in zip(rows, heard, strict=True) if keep]
+        parts.append(Survey.of([hit], [np.abs(blow.samples).max(initial=0)]))
+    survey = Survey.joined(parts)
+    rows = list(compress(rows, survey.heard))
     # With mixed sample rates only the band that all share is used, or the clusters would be the recorders.
     bins = min(map(len, rows), default=1)
     values = normalise(np.array([row[:bins] for row in rows]).reshape(-1, bins))
-    survey = Survey(numbers.astype(np.int64), times, np.column_stack([x, y]), heard, simulated)
     return survey, Spectra(np.arange(bins) / window, values)
 
 
@@ -76,7 +75,5 @@ class NormalisedSpectra(Block):
 
     def run(self) -> None:
         survey, spectra = survey_spectra(self.hit, self.window, self.highest)
-        if silent := survey.numbers[~survey.heard].tolist():
-            context.log(f"Silent, and so left undecided: hit {', '.join(map(str, silent))}")
         self.survey.send(survey)
         self.spectra.send(spectra)

@@ -34,6 +34,7 @@ class StandIn(Inspector):
     seed: Seed = 0
 
     def start(self) -> None:
+        super().start()
         if not self.answers and not self.truth.wired:
             raise ParameterError("the stand-in has nothing to answer from: set `answers`, or wire its input `truth`")
         try:
@@ -42,11 +43,11 @@ class StandIn(Inspector):
             raise BlockError(str(error)) from None
 
     def run(self) -> None:
-        for truth in self.truth:
-            self._truth = self._truth or truth
+        # Not to the end of the stream, which a live simulation reaches only after its last hit.
+        self._truth = self._truth or next(iter(self.truth), {})
         super().run()
 
-    def reply(self, question: Question) -> Reply:
+    def reply(self, question: Question, number: int) -> Reply:
         for hit in question.hits:
             if hit not in self._truth:
                 context.log(f"{self.answers or 'The truth'} has no row for hit {hit}, so the answer is unsure")

@@ -1,36 +1,47 @@
 """The hammering report: one page that needs no other file and no network."""
 
 import base64
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from rigflow.blocks.acoustic.assessment import Assessment
 from rigflow.blocks.acoustic.listening import audible, slowdown
-from rigflow.blocks.acoustic.messages import Assessment, Floats, Integers, Spectra
-from rigflow.blocks.acoustic.neighbours import located
+from rigflow.blocks.acoustic.messages import Floats, Spectra
 from rigflow.blocks.report.axes import Axis, points
-from rigflow.blocks.report.regions import Region, covered_area
+from rigflow.blocks.report.plans import plan_of
+from rigflow.blocks.report.raster import Bytes
+from rigflow.blocks.report.sections import DOUBT, Section, doubt, spots_to_hit_again
 from rigflow.drivers.audio import Sound, wav_bytes
 
-MAP_SIZE = 440
+if TYPE_CHECKING:
+    import jinja2
+
 LOWEST = 100.0
 """Hertz at the left of a spectrum."""
+MOST_CELLS = 2000
+"""A survey with more hits is drawn as images, in which a cell cannot be pointed at."""
+MOST_PLANS = 1000
+COLOURS = {"sound": "#c9d8e4", "unsure": "#f5c542", "defective": "#c8372d", "undecided": "#8f8a80"}
+PALETTE = ["#3b6ea5", "#e8a33d", "#4f9d7e", "#9a6fb0", "#8c6d4f", "#62b6cb", "#d77fa1", "#8a9a3b"]
 
 
-@dataclass(frozen=True)
-class Map:
-    """The cell of each hit in `rows`, by its top left corner, in pixels."""
+class Samples(NamedTuple):
+    """How the clusters sound: the spectra of all heard hits, and the typical hits by their numbers."""
 
-    x: Axis
-    y: Axis
-    rows: Integers
-    corners: Floats
-    cell: Floats
-    to_scale: bool
+    spectra: Spectra
+    sounds: Mapping[int, Sound]
+
+
+class Layer(NamedTuple):
+    """One way to colour the hits."""
+
+    colours: Bytes
+    importance: Floats
 
 
 @dataclass(frozen=True)
@@ -46,39 +57,70 @@ class Cluster:
     slowdown: int
 
 
-def render_page(
-    assessment: Assessment,
-    spectra: Spectra,
-    cell: Floats,
-    regions: Sequence[Region],
-    sounds: Mapping[int, Sound],
-    **facts: Any,
-) -> str:
-    """The page's HTML. `sounds` holds the typical hits, and `facts` are `method`, `settings` and `stopped`."""
-    import jinja2
-
-    positions = assessment.survey.positions
-    verdicts = [_verdict(defect) for defect in assessment.defect]
-    top = max(spectra.frequencies[-1], 2 * LOWEST)
+def render_page(assessment: Assessment, sections: list[Section], samples: Samples | None, **facts: Any) -> str:
+    """The page's HTML. `facts` are `method`, `settings`, `stopped` and `running`."""
+    survey = assessment.survey
+    top = max(samples.spectra.frequencies.max(initial=0) if samples else 0, 2 * LOWEST)
     frequency = Axis(LOWEST / 1000, top / 1000, 34, 464, logarithmic=True)
-    level, clusters = _clusters(assessment, spectra, sounds, frequency)
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters["figure"] = _figure
-    template = environment.from_string((files("rigflow.blocks.report") / "hammering.html.jinja").read_text("utf-8"))
-    return template.render(
+    level, clusters = _clusters(assessment, *samples, frequency) if samples else (None, [])
+    worst = sorted(sections, key=lambda section: -np.nansum(assessment.defect[section.rows]))[:MOST_PLANS]
+    drawn = {section.name for section in worst}
+    regions = [
+        (number, section.name, region)
+        for section in sections
+        for number, region in enumerate(section.regions, start=section.first_region)
+    ]
+    return _template().render(
         facts,
         assessment=assessment,
-        survey=assessment.survey,
-        verdicts=verdicts,
-        map=_map(positions, cell) if verdicts else None,
-        area=covered_area(positions, cell),
-        defective_area=sum(region.area for region in regions),
-        cell=cell,
-        regions=regions,
+        survey=survey,
+        verdicts=[_verdict(defect) for defect in assessment.defect.tolist()],
+        unsure=doubt(assessment) >= DOUBT,
+        faulty=[(row, faults) for row, faults in enumerate(survey.faults) if faults],
+        spots=spots_to_hit_again(assessment, sections),
+        sections=sections,
+        plans=[plan_of(section, survey.positions) for section in sections if section.name in drawn],
+        layers=_layers(assessment),
+        as_images=len(survey) > MOST_CELLS,
+        area=sum(section.area for section in sections),
+        regions=sorted(regions, key=lambda entry: -entry[2].area),
+        defective_area=sum(region.area for *_, region in regions),
         frequency=frequency,
         level=level,
         clusters=clusters,
     )
+
+
+@cache
+def _template() -> "jinja2.Template":
+    import jinja2
+
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters["figure"] = _figure
+    source = (files("rigflow.blocks.report") / "hammering.html.jinja").read_text("utf-8")
+    return environment.from_string(source, {"colours": COLOURS, "palette": PALETTE, "doubt": DOUBT})
+
+
+def _layers(assessment: Assessment) -> dict[str, Layer]:
+    sound, unsure, defective, undecided = _channels(*COLOURS.values())
+    ramp = np.array([sound, sound, unsure, defective, defective]).T
+
+    def shade(values: Floats) -> Bytes:
+        colours = np.column_stack([np.interp(values, [0, 0.05, 0.5, 0.95, 1], channel) for channel in ramp])
+        return np.where(np.isnan(colours), undecided, colours).round().astype(np.uint8)
+
+    # Where a pixel covers several hits, the one likeliest to be defective is shown.
+    importance = np.nan_to_num(assessment.probability, nan=-1)
+    by_cluster = _channels(*PALETTE)[(assessment.cluster - 1) % len(PALETTE)]
+    return {
+        "verdict": Layer(shade(assessment.defect), importance),
+        "probability": Layer(shade(assessment.probability.round(1)), importance),
+        "cluster": Layer(np.where(assessment.cluster[:, None], by_cluster, undecided), importance),
+    }
+
+
+def _channels(*colours: str) -> Bytes:
+    return np.array([list(bytes.fromhex(colour[1:])) for colour in colours], np.uint8)
 
 
 def _verdict(defect: float) -> str:
@@ -88,20 +130,6 @@ def _verdict(defect: float) -> str:
 def _figure(value: float) -> str:
     """Three significant digits, never as a power of ten."""
     return np.format_float_positional(value, 3, fractional=False, trim="-")
-
-
-def _map(positions: Floats, cell: Floats) -> Map:
-    to_scale = bool(cell.all())
-    if not to_scale:  # Then the hits are laid out in their order, like words on a page.
-        row, column = np.divmod(np.arange(len(positions)), 10 * math.ceil(math.sqrt(len(positions)) / 10))
-        positions, cell = np.column_stack([column, -row]).astype(float), np.ones(2)
-    rows = located(positions)
-    low, high = positions[rows].min(axis=0) - cell / 2, positions[rows].max(axis=0) + cell / 2
-    pixels = MAP_SIZE / (high - low).max()
-    width, height = (high - low) * pixels
-    x, y = Axis(low[0], high[0], 0, width), Axis(low[1], high[1], height, 0)
-    corners = np.column_stack([x(positions[rows, 0] - cell[0] / 2), y(positions[rows, 1] + cell[1] / 2)])
-    return Map(x, y, rows, corners, (cell * pixels).round(2), to_scale)
 
 
 def _clusters(

@@ -6,7 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rigflow.blocks.acoustic.messages import Floats
-from rigflow.blocks.acoustic.neighbours import REACH, located, pairs_within, spacing
+from rigflow.blocks.acoustic.neighbours import REACH, located, pairs_within, places, spacing
+
+PATCH = 5000
+"""The cell is measured on at most this many places, since triangulating a large grid takes seconds."""
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,16 @@ class Region:
 
 def cell_size(positions: Floats) -> Floats:
     """The width and height of the surface that one hit stands for. Zero if fewer than two places were hit."""
-    places = np.unique(positions[located(positions)], axis=0)
-    square = np.full(2, spacing(places))
-    if len(places) < 3:
+    points = places(positions)
+    if len(points) > PATCH:
+        points = points[np.argsort(np.linalg.norm(points - points[len(points) // 2], axis=1))[:PATCH]]
+    square = np.full(2, spacing(points))
+    if len(points) < 3:
         return square
     from scipy.spatial import Delaunay, QhullError
 
     try:
-        corners = places[Delaunay(places - places.mean(axis=0)).simplices]
+        corners = points[Delaunay(points - points.mean(axis=0)).simplices]
     except QhullError:  # The hits are all in one line.
         return square
     # On any regular grid, turned or not, two triangles make a cell. Medians ignore those that span gaps.
@@ -44,24 +49,25 @@ def cell_size(positions: Floats) -> Floats:
 
 def covered_area(positions: Floats, cell: Floats) -> float:
     """The area that hits stand for. A place that was hit again counts once."""
-    return float(len(np.unique(positions[located(positions)], axis=0)) * cell.prod())
+    return float(len(places(positions)) * cell.prod())
 
 
 def find_regions(positions: Floats, defective: NDArray[np.bool_], cell: Floats) -> list[Region]:
     """Group the defective hits whose cells share an edge or a corner. The largest region is first."""
-    places = positions[located(positions)][defective[located(positions)]]
-    if not len(places) or not cell.all():
+    points = positions[located(positions)][defective[located(positions)]]
+    if not len(points) or not cell.all():
         return []
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    pairs = pairs_within(places / cell, REACH)
-    touching = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(places), len(places)))
-    count, labels = connected_components(touching, directed=False)
-    regions = [_region(places[labels == label], cell) for label in range(count)]
+    pairs = pairs_within(points / cell, REACH)
+    touching = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(points), len(points)))
+    _, labels = connected_components(touching, directed=False)
+    groups = np.split(points[np.argsort(labels, kind="stable")], np.bincount(labels).cumsum()[:-1])
+    regions = [_region(group, cell) for group in groups]
     return sorted(regions, key=lambda region: -region.area)
 
 
-def _region(places: Floats, cell: Floats) -> Region:
-    geometry = np.concatenate([places.mean(axis=0), places.min(axis=0) - cell / 2, places.max(axis=0) + cell / 2])
-    return Region(len(places), round(covered_area(places, cell), 9), *(geometry.round(6) + 0).tolist())
+def _region(points: Floats, cell: Floats) -> Region:
+    geometry = np.concatenate([points.mean(axis=0), points.min(axis=0) - cell / 2, points.max(axis=0) + cell / 2])
+    return Region(len(points), round(covered_area(points, cell), 9), *(geometry.round(6) + 0).tolist())

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -13,10 +14,12 @@ import numpy as np
 import pytest
 import soundfile
 
+from rigflow.blocks.acoustic.auto import auto_method
 from rigflow.blocks.acoustic.messages import Question
 from rigflow.blocks.acoustic.paper import paper_method
 from rigflow.blocks.acoustic.spectrum import survey_spectra
 from rigflow.blocks.acoustic.stand_in import reply_from_truth
+from rigflow.blocks.acoustic.timbre import survey_timbres
 from rigflow.blocks.report.hammering import hits_table
 from rigflow.drivers.slab import PRESETS
 from rigflow.drivers.survey import read_hits
@@ -32,6 +35,10 @@ def command(out="out", **settings):
 def rows(path):
     with path.open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def replies_in(out):
+    return [row["answer"] for row in rows(out / "questions.csv")]
 
 
 def verdicts(out):
@@ -54,7 +61,17 @@ def test_the_demo_needs_nobody_and_says_it_is_simulated(rigflow, tmp_path):
     done = rigflow(*command())
     assert done.returncode == 0, done.stderr
     out = tmp_path / "out"
-    assert list(rows(out / "hits.csv")[0]) == ["hit", "time", "x", "y", "cluster", "defect", "probability"]
+    assert list(rows(out / "hits.csv")[0]) == [
+        "hit",
+        "time",
+        "x",
+        "y",
+        "cluster",
+        "defect",
+        "probability",
+        "section",
+        "flags",
+    ]
     assert list(rows(out / "questions.csv")[0]) == ["a", "b", "answer"]
     assert verdicts(out) == SLAB.truth()
     areas = [float(region["area"]) for region in rows(out / "regions.csv")]
@@ -73,13 +90,69 @@ def test_the_same_seed_gives_the_same_hits_and_another_does_not(rigflow, survey,
 @pytest.mark.parametrize(
     "options", [{"active": False, "clusters": 3, "seed": 4}, {"use_position": False, "questions": 9}, {"questions": 1}]
 )
-def test_the_graph_and_the_plain_function_agree(rigflow, survey, tmp_path, options):
-    done = rigflow(*command(**survey, **{name: json.dumps(value) for name, value in options.items()}))
+def test_the_graph_and_the_papers_function_agree(rigflow, survey, tmp_path, options):
+    done = rigflow(*command(**survey, method="paper", **{name: json.dumps(value) for name, value in options.items()}))
     assert done.returncode == 0, done.stderr
     hits = read_hits(tmp_path / "hits.csv")
     expected = paper_method(*survey_spectra(hits), partial(reply_from_truth, TRUTH), **options)
     assert (tmp_path / "out/hits.csv").read_text() == "".join(hits_table(expected))
-    assert [row["answer"] for row in rows(tmp_path / "out/questions.csv")] == [a.reply for a in expected.answers]
+    assert replies_in(tmp_path / "out") == [a.reply for a in expected.answers]
+
+
+@pytest.mark.parametrize("options", [{"seed": 4}, {"use_position": False, "questions": 9}])
+def test_the_graph_and_the_default_function_agree(rigflow, survey, tmp_path, options):
+    done = rigflow(*command(**survey, mistakes=0.2, **{name: json.dumps(value) for name, value in options.items()}))
+    assert done.returncode == 0, done.stderr
+    ask = partial(reply_from_truth, TRUTH, mistakes=0.2, seed=options.get("seed", 0))
+    expected = auto_method(survey_timbres(read_hits(tmp_path / "hits.csv")), ask, **options)
+    assert (tmp_path / "out/hits.csv").read_text() == "".join(hits_table(expected))
+    assert replies_in(tmp_path / "out") == [answer.reply for answer in expected.answers]
+
+
+def test_sections_are_kept_apart_in_the_results(rigflow, survey, tmp_path):
+    header, *lines = (tmp_path / "hits.csv").read_text().split("\n")
+    cut = 3 * SLAB.columns
+    lines = [f"{line},{'low' if row < cut else 'high'}" for row, line in enumerate(lines)]
+    (tmp_path / "hits.csv").write_text("\n".join([f"{header},section", *lines]))
+    done = rigflow(*command(**survey))
+    assert done.returncode == 0, done.stderr
+    assert [row["section"] for row in rows(tmp_path / "out/hits.csv")] == ["low"] * cut + ["high"] * (len(TRUTH) - cut)
+    regions = [(row["region"], row["section"]) for row in rows(tmp_path / "out/regions.csv")]
+    assert regions == [("1", "low"), ("2", "low"), ("3", "high"), ("4", "high")]
+
+
+def resume(rigflow, earlier, out, **settings):
+    done = rigflow(*command(out, **settings), "--resume", earlier)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+def test_resuming_twice_gives_what_one_run_would(rigflow, survey, tmp_path):
+    assert rigflow(*command("whole", **survey, questions=12, mistakes=0.2)).returncode == 0
+    assert rigflow(*command("a", **survey, questions=5, mistakes=0.2)).returncode == 0
+    # Were any question put to it again, this stand-in would now answer wrongly.
+    assert "used again: 2 of 5" in resume(rigflow, "a", "b", questions=2, mistakes=1)
+    assert "used again: 5 of 5" in resume(rigflow, "b", "c", questions=12, mistakes=0.2)
+    for name in ("hits.csv", "questions.csv"):
+        assert (tmp_path / "c" / name).read_text() == (tmp_path / "whole" / name).read_text()
+
+
+def test_resuming_with_more_hits_and_another_seed_keeps_the_answers(rigflow, survey, tmp_path):
+    (tmp_path / "part.csv").write_text("\n".join((tmp_path / "hits.csv").read_text().split("\n")[:70]))
+    assert rigflow(*command("a", source="part.csv", answers="truth.csv", questions=6)).returncode == 0
+    assert "used again: 6 of 6" in resume(rigflow, "a", "b", source="hits.csv", seed=5, questions=9)
+    assert rows(tmp_path / "b/questions.csv")[:6] == rows(tmp_path / "a/questions.csv")
+
+
+@pytest.mark.parametrize("method", ["auto", "paper"])
+def test_an_answer_is_not_used_for_other_sounds(rigflow, survey, tmp_path, method):
+    assert rigflow(*command("a", **survey, method=method, mistakes=1)).returncode == 0
+    for hit in islice(SLAB.survey(seed=1), len(TRUTH)):
+        soundfile.write(tmp_path / f"{hit.number}.wav", hit.sound.samples, round(hit.sound.rate))
+    said = resume(rigflow, "a", "b", mistakes=0)
+    assert "used again: 0 of" in said
+    assert "differ from the earlier run" in said
+    assert verdicts(tmp_path / "b") == TRUTH
 
 
 def test_no_positions_a_silent_hit_and_another_sample_rate(rigflow, survey, tmp_path):
@@ -89,7 +162,7 @@ def test_no_positions_a_silent_hit_and_another_sample_rate(rigflow, survey, tmp_
     done = rigflow(*command(**survey))
     assert done.returncode == 0, done.stderr
     assert verdicts(tmp_path / "out") == TRUTH | {2: None}
-    assert set(rows(tmp_path / "out/hits.csv")[1].values()) == {"2", ""}
+    assert set(rows(tmp_path / "out/hits.csv")[1].values()) == {"2", "", "silent"}
     assert rows(tmp_path / "out/regions.csv") == []
 
 
@@ -117,7 +190,7 @@ def test_a_bad_hit_file_is_named_and_gives_no_map(rigflow, survey, tmp_path, spo
     spoil(tmp_path / "17.wav")
     done = rigflow(*command(**survey))
     assert done.returncode == 1
-    assert re.search(r"hits\.csv:18: cannot read \S*17\.wav", done.stderr)
+    assert re.search(r"hits\.csv:18: (cannot read )?\S*17\.wav", done.stderr)
     assert "Traceback" not in done.stderr
     assert not (tmp_path / "out/report.html").exists()
 
@@ -133,13 +206,11 @@ class Terminal:
 
     PROMPT = re.compile(r"Question \d+\. \D+(\d+)(?: and (\d+))?[^?]*\?[^)]*quit\)")
 
-    def __init__(self, rigflow, **settings):
+    def __init__(self, rigflow, *arguments):
         self._master, slave = os.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
         env = rigflow.env | {"PATH": str(rigflow.folder), "COLUMNS": "300"}
-        self.process = subprocess.Popen(
-            [*rigflow.command, *command(**settings)], cwd=rigflow.folder, env=env, **streams
-        )
+        self.process = subprocess.Popen([*rigflow.command, *arguments], cwd=rigflow.folder, env=env, **streams)
         os.close(slave)
         self.shown, self._seen = "", 0
 
@@ -174,15 +245,18 @@ class Terminal:
 
 
 @pytest.fixture
-def terminal(rigflow, survey):
+def sit_down(rigflow, survey):
     if sys.platform == "win32":
         pytest.skip("Windows has no pseudo-terminals")
-    terminal = Terminal(rigflow, source="hits.csv", questions=8)
-    yield terminal
-    terminal.close()
+    with ExitStack() as stack:
+        yield lambda *arguments, **settings: stack.enter_context(
+            closing(Terminal(rigflow, *command(**{"source": "hits.csv", "questions": 8} | settings), *arguments))
+        )
 
 
-def test_a_person_answers_after_a_typo_and_a_replay(terminal, tmp_path):
+@pytest.mark.parametrize("method", ["auto", "paper"])
+def test_a_person_answers_after_a_typo_and_a_replay(sit_down, tmp_path, method):
+    terminal = sit_down(method=method)
     first = terminal.question()
     for line in ("perhaps", "", "replay"):
         terminal.type(line)
@@ -190,15 +264,16 @@ def test_a_person_answers_after_a_typo_and_a_replay(terminal, tmp_path):
     terminal.type(" Unsure")
     replies = terminal.answer()
     assert terminal.process.wait() == 0, terminal.shown
-    assert [row["answer"] for row in rows(tmp_path / "out/questions.csv")] == ["unsure", *replies]
+    assert replies_in(tmp_path / "out") == ["unsure", *replies]
     assert len(replies) == 7
     assert verdicts(tmp_path / "out") == TRUTH
     assert terminal.shown.count("No sound can be played") == 1
     assert terminal.shown.count("question-01.wav") == 2
-    assert soundfile.info(tmp_path / "out/listen/question-01.wav").duration > 2
+    assert soundfile.info(tmp_path / "out/listen/question-01.wav").duration > len(first.hits)
 
 
-def test_enough_goes_straight_to_naming(terminal, tmp_path):
+def test_enough_goes_straight_to_naming(sit_down, tmp_path):
+    terminal = sit_down(method="paper")
     terminal.question()
     terminal.type("enough")
     assert sorted(terminal.answer()) == ["no", "no", "yes", "yes"]
@@ -206,9 +281,11 @@ def test_enough_goes_straight_to_naming(terminal, tmp_path):
     assert verdicts(tmp_path / "out") == TRUTH
 
 
+@pytest.mark.parametrize("method", ["auto", "paper"])
 @pytest.mark.parametrize(("interrupt", "status"), [(False, 0), (True, 130)], ids=["quit", "Ctrl-C"])
-def test_leaving_early_keeps_the_answers_and_the_clusters(terminal, tmp_path, interrupt, status):
-    replies = terminal.answer(3)
+def test_leaving_early_keeps_the_answers_and_the_map_so_far(sit_down, tmp_path, method, interrupt, status):
+    terminal = sit_down(method=method)
+    replies = terminal.answer(4)
     terminal.question()
     if interrupt:
         terminal.process.send_signal(signal.SIGINT)
@@ -216,13 +293,47 @@ def test_leaving_early_keeps_the_answers_and_the_clusters(terminal, tmp_path, in
         terminal.type("quit")
     assert terminal.question() is None
     assert terminal.process.wait() == status, terminal.shown
-    assert [row["answer"] for row in rows(tmp_path / "out/questions.csv")] == replies
-    assert {(row["cluster"], row["defect"]) for row in rows(tmp_path / "out/hits.csv")} == {("1", ""), ("2", "")}
+    assert replies_in(tmp_path / "out") == replies
+    assert set(verdicts(tmp_path / "out").values()) == ({True, False} if method == "auto" else {None})
     assert ("stopped early" in (tmp_path / "out/report.html").read_text(encoding="utf-8")) == interrupt
 
 
-def test_answers_survive_a_kill(terminal, tmp_path):
+@pytest.mark.parametrize("method", ["auto", "paper"])
+def test_undo_and_a_kill_lose_nothing_and_bring_back_nothing(sit_down, rigflow, tmp_path, method):
+    terminal = sit_down(method=method)
+    first = terminal.question()
+    terminal.type("undo")
     replies = terminal.answer(2)
+    assert "no answer that can be taken back" in terminal.shown
+    third = terminal.question()
+    terminal.type("unsure")
     terminal.question()
+    terminal.type("undo")
+    assert terminal.question() == third != first
     terminal.process.kill()
-    assert [row["answer"] for row in rows(tmp_path / "out/questions.csv")] == replies
+    assert replies_in(tmp_path / "out") == replies
+
+    terminal = sit_down("--resume", "out", out="again", method=method)
+    assert terminal.question() == third
+    terminal.type("undo")
+    rest = terminal.answer()
+    assert terminal.process.wait() == 0, terminal.shown
+    assert replies_in(tmp_path / "again") == replies[:1] + rest
+    assert (
+        rigflow(*command("whole", source="hits.csv", answers="truth.csv", questions=8, method=method)).returncode == 0
+    )
+    assert (tmp_path / "again/hits.csv").read_text() == (tmp_path / "whole/hits.csv").read_text()
+
+
+def test_hits_keep_arriving_and_the_map_follows_while_a_person_thinks(sit_down, rigflow, tmp_path):
+    # More hits than a wire holds, so they get through only if no block on their way waits for the person.
+    header, *lines = (tmp_path / "hits.csv").read_text().split("\n")
+    (tmp_path / "long.csv").write_text("\n".join([header, *lines * 8]))
+    terminal, out = sit_down(source="long.csv", pace=10), tmp_path / "out"
+    assert terminal.question().a <= 10
+    rigflow.wait_for(lambda: (out / "hits.csv").exists() and len(verdicts(out)) == 8 * len(lines))
+    assert set(verdicts(out).values()) == {None}
+    terminal.type("no")
+    rigflow.wait_for(lambda: False in verdicts(out).values())
+    assert max(terminal.question().hits) <= 20
+    assert "Not final" in (out / "report.html").read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ from rigflow.blocks.acoustic.paper import paper_method
 from rigflow.blocks.acoustic.spectrum import survey_spectra
 from rigflow.blocks.acoustic.stand_in import reply_from_truth
 from rigflow.drivers.slab import PRESETS
-from rigflow.tools.benchmarks.hammering import balanced_error, score
+from rigflow.tools.benchmarks.hammering.scoring import Case, balanced_error, best_named_error
 
 
 @cache
@@ -58,7 +58,11 @@ def test_balanced_error_counts_undecided_hits_and_skips_unknown_truth():
 
 
 def test_real_surveys_are_within_four_points_of_the_yardstick(data):
-    errors = np.array([score(folder, seeds=5) for folder in sorted((data / "hammering").iterdir())])
-    full_method_named_the_best_way = errors[:, 1, 0]
-    assert len(errors) == 9
-    assert full_method_named_the_best_way.mean() == pytest.approx(0.246, abs=0.04)
+    cases = [Case.read(folder) for folder in sorted((data / "hammering").iterdir())]
+    errors = [
+        best_named_error(paper_method(*case.spectra, case.inspector(seed), seed=seed), case.known)
+        for case in cases
+        for seed in range(5)
+    ]
+    assert len(cases) == 9
+    assert np.mean(errors) == pytest.approx(0.246, abs=0.04)
