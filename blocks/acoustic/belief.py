@@ -36,7 +36,7 @@ class Prior:
     """The learner's settings. The defaults are those that the benchmark's `choose` picks."""
 
     kernels: tuple[Kernel, ...] = (Kernel(1, 3, 1), Kernel(3, 1, 0.3), Kernel(1, 1, 3))
-    noise: float = 0.05
+    noise: float = 0.2
     """The variance of a hit's class that its likeness to others cannot explain."""
     sharpness: float = 1.5
     """Classes are -1 or 1 and never between, so regression understates how sure they are by about this factor."""

@@ -17,6 +17,8 @@ JUDGES = 500
 NAMING_COST = 2.0
 """Judging one hit is harder for a listener than comparing two, so it must be worth this many times as much."""
 NAMING_SHARE = 0.25
+CERTAINTY = 0.99
+"""Some defects sound like none, so no probability is quite 0 or 1."""
 CHUNK = 1024
 
 
@@ -28,7 +30,7 @@ class DefectLearner:
     """
 
     prior: Prior = field(default_factory=Prior)
-    confidence: float = 2.5
+    confidence: float = 3.5
     """Takes the place of the prior's sharpness in `probability`. It sets the calibration, and changes no question."""
     seed: int = 0
 
@@ -76,5 +78,5 @@ class DefectLearner:
             return np.full(len(rows), np.nan)
         chunks = np.split(rows, range(CHUNK, len(rows), CHUNK))
         means = [self._belief.mean(self._belief.forecast(chunk, self.confidence).classes) for chunk in chunks]
-        probability: Floats = np.clip((1 + np.concatenate(means)) / 2, 0, 1)
+        probability: Floats = (1 + CERTAINTY * np.concatenate(means)) / 2
         return probability

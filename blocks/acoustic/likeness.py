@@ -116,4 +116,5 @@ def _scaled(features: Floats) -> Floats:
     sample = _sample(features).astype(float)
     distances = squared_distances(sample[::4], sample)
     distinct = distances[distances > 1e-9 * np.max(sample**2, initial=0)]
-    return features / float(np.sqrt(np.median(distinct))) if distinct.size else np.zeros_like(features)
+    scaled: Floats = features / np.sqrt(np.median(distinct)) if distinct.size else np.zeros_like(features)
+    return scaled

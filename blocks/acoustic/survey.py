@@ -65,8 +65,9 @@ class Survey:
     @cached_property
     def heard(self) -> NDArray[np.bool_]:
         """Which hits are analysed. Spectra, features and memberships have a row for each of these, and no others."""
-        loud: NDArray[np.bool_] = self.peaks > (SILENCE * np.median(self.peaks) if len(self) else 0)
-        return loud & np.array(["silent" not in flags for flags in self.flags], bool)
+        heard: NDArray[np.bool_] = np.array(["silent" not in flags for flags in self.flags], bool)
+        heard &= self.peaks > (SILENCE * np.median(self.peaks) if len(self) else 0)
+        return heard
 
     @cached_property
     def faults(self) -> list[str]:

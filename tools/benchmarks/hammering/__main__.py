@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from rigflow.drivers.errors import ReadError
-from rigflow.tools.benchmarks.hammering.accuracy import compare_methods, compare_variants, hard_cases
+from rigflow.tools.benchmarks.hammering.accuracy import compare_methods, compare_variants, hard_cases, other_conditions
 from rigflow.tools.benchmarks.hammering.choosing import choose
 from rigflow.tools.benchmarks.hammering.plot import plot
 from rigflow.tools.benchmarks.hammering.scoring import Case
@@ -27,7 +27,7 @@ def figures(command: str, cases: Sequence[Case], seeds: int) -> Iterator[str]:
         return
     yield "The answers come from the truth, which is better than a listener's.\n"
     if command == "accuracy":
-        yield from chain(compare_methods(cases, seeds), hard_cases(cases, seeds))
+        yield from chain(compare_methods(cases, seeds), hard_cases(cases, seeds), other_conditions(cases, seeds))
     else:
         yield from (choose if command == "choose" else compare_variants)(cases, seeds)
 

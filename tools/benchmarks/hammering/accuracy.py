@@ -1,6 +1,7 @@
 """Both methods on surveys whose truth is known, and the default on the hard cases."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,6 +10,7 @@ from rigflow.blocks.acoustic.auto import auto_method
 from rigflow.blocks.acoustic.messages import Ask, Floats, Question, Reply
 from rigflow.blocks.acoustic.paper import paper_method
 from rigflow.drivers.slab import PRESETS, Casting, Defect, Rectangle, Slab
+from rigflow.drivers.survey import Hit
 from rigflow.tools.benchmarks.hammering.scoring import (
     CARELESS,
     Case,
@@ -76,6 +78,42 @@ def compare_variants(cases: Sequence[Case], seeds: int) -> Iterator[str]:
     errors["mean"] = np.mean(list(errors.values()), axis=0)
     yield f"The paper's method and the three that it compares with: balanced error in percent, over {seeds} seeds.\n"
     yield from table(["Survey", *VARIANTS], ([name, *map(spread, rows)] for name, rows in errors.items()))
+
+
+def uneven(case: Case, seed: int) -> Case:
+    """Each hit louder or quieter at random, by 6 dB in the mean square, as blows by hand are."""
+    gains = (10 ** np.random.default_rng(seed).normal(0, 6 / 20, len(case.hits))).tolist()
+    sounds = (replace(hit.sound, samples=hit.sound.samples * gain) for hit, gain in zip(case.hits, gains, strict=True))
+    return replace(case, hits=[replace(hit, sound=sound) for hit, sound in zip(case.hits, sounds, strict=True)])
+
+
+def as_sections(cases: Sequence[Case]) -> Case:
+    hits: list[Hit] = []
+    truth = {}
+    for case in cases:
+        for hit in case.hits:
+            hits.append(replace(hit, number=len(hits) + 1, section=case.name))
+            truth[len(hits)] = case.truth.get(hit.number)
+    return Case("", hits, truth)
+
+
+def other_conditions(cases: Sequence[Case], seeds: int) -> Iterator[str]:
+    def errors(case: Case, seed: int, use_position: bool = True) -> tuple[float, float]:
+        (survey, spectra), ask = case.spectra, case.inspector(seed)
+        auto = auto_method(case.timbres, ask, use_position=use_position, seed=seed)
+        return case.error(auto), case.error(paper_method(survey, spectra, ask, use_position=use_position, seed=seed))
+
+    runs = list(product(cases, range(seeds)))
+    conditions = {
+        "No positions": [errors(case, seed, use_position=False) for case, seed in runs],
+        "Each hit's loudness changed at random, by 6 dB rms": [errors(uneven(case, seed), seed) for case, seed in runs],
+    }
+    for name in dict.fromkeys(case.family for case in cases):
+        if len(kin := [case for case in cases if case.family == name]) > 1:
+            whole = as_sections(kin)
+            conditions[f"All {name} as sections, with 20 questions in all"] = [errors(whole, s) for s in range(seeds)]
+    yield "Mean balanced error in harder conditions.\n"
+    yield from table(["", "auto", "paper"], ([name, *np.mean(rows, axis=0)] for name, rows in conditions.items()))
 
 
 def thinned(case: Case, seed: int) -> Case:

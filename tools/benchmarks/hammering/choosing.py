@@ -21,14 +21,8 @@ PRIORS = {
     f"{name}, noise {noise}, sharpness {sharpness}": Prior(kernels, noise, sharpness)
     for (name, kernels), noise, sharpness in product(KERNELS.items(), (0.05, 0.2), (1.1, 1.5))
 }
-FAMILIES = {"bridge-": "bridges", "slab-1": "Lin's slabs"}
-"""By how their names start. Any other survey is a family of its own."""
 CHOOSING_SEEDS = 1000
 """The first of them, so that a lucky seed cannot both choose a prior and score it."""
-
-
-def family(case: Case) -> str:
-    return next((name for start, name in FAMILIES.items() if case.name.startswith(start)), case.name)
 
 
 def errors(case: Case, prior: Prior, seeds: range) -> Floats:
@@ -44,7 +38,7 @@ def errors(case: Case, prior: Prior, seeds: range) -> Floats:
 def choose(cases: Sequence[Case], seeds: int) -> Iterator[str]:
     trials = range(CHOOSING_SEEDS, CHOOSING_SEEDS + seeds)
     losses = np.array([[errors(case, prior, trials).mean() for case in cases] for prior in PRIORS.values()])
-    families = np.array([family(case) for case in cases])
+    families = np.array([case.family for case in cases])
     names = list(dict.fromkeys(families.tolist()))
     by_family = np.column_stack([losses[:, families == name].mean(axis=1) for name in names])
     yield f"Balanced error, as the mean of right and {CARELESS:.0%} wrong answers. Each family counts alike.\n"
@@ -55,7 +49,7 @@ def choose(cases: Sequence[Case], seeds: int) -> Iterator[str]:
     rows, held_out = [], []
     for index, name in enumerate(names if len(names) > 1 else []):
         choice = list(PRIORS)[np.delete(by_family, index, axis=1).mean(axis=1).argmin()]
-        scores = [errors(case, PRIORS[choice], range(seeds)) for case in cases if family(case) == name]
+        scores = [errors(case, PRIORS[choice], range(seeds)) for case in cases if case.family == name]
         rows.append([name, choice, *np.mean(scores, axis=0)])
         held_out += scores
     if held_out:

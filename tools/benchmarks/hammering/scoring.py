@@ -19,6 +19,8 @@ from rigflow.drivers.survey import Hit, Truth, read_hits, read_truth
 
 CARELESS = 0.1
 """The share of wrong answers in the figures that have any."""
+FAMILIES = {"bridge-": "bridges", "slab-1": "Lin's slabs"}
+"""Surveys from one source, by how their names start. Any other survey is a family of its own."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Case:
     @classmethod
     def read(cls, folder: Path) -> Self:
         return cls(folder.name, list(read_hits(folder / "hits.csv")), read_truth(folder / "truth.csv"))
+
+    @property
+    def family(self) -> str:
+        return next((name for start, name in FAMILIES.items() if self.name.startswith(start)), self.name)
 
     @cached_property
     def timbres(self) -> Timbres:
