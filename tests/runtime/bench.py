@@ -408,6 +408,7 @@ class Hammer(Device):
 
     def start(self):
         self.note(f"open {self.port}")
+        Path("hammer.pid").write_text(str(os.getpid()))
 
     def on_strike(self, number):
         if number < 0:
@@ -508,3 +509,15 @@ def end_at(value: float, *, at: float) -> None:
 @block
 def at_two(value: float) -> Timed[str] | None:
     return Timed(str(value), 2.0)
+
+
+class LateStarter(InOrder):
+    def start(self):
+        time.sleep(1)
+        super().start()
+        Path("started").touch()
+
+
+@block
+def surroundings() -> None:
+    print(Path("started").exists(), "rigflow.runtime.launch.launcher" in sys.modules)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 
+import psutil
 import pytest
 
 WIRE = "\nscan.strike -> hammer.strike"
@@ -124,3 +125,15 @@ def test_a_crash_is_seen_while_nobody_reads_the_output(rigflow, graph, notes):
         rigflow.wait_for(lambda: "close" in notes()[0])
         process.terminate()
         assert process.wait(20) == 1
+
+
+def test_a_device_that_resumes_after_a_pause_carries_out_no_stale_command(rigflow, start, notes):
+    running = start(
+        "scan: Strikes {numbers: [1, 2, 3], timeout: 1, rest: 1}\nhammer: Hammer {takes: 0.5}" + WIRE, until="striking"
+    )
+    hammer = psutil.Process(int((rigflow.folder / "hammer.pid").read_text()))
+    hammer.suspend()
+    running.expect("3 unknown")
+    hammer.resume()
+    assert running.finish()[0] == 0
+    assert "strike 3" not in notes()[0]

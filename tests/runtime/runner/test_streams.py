@@ -1,5 +1,7 @@
 """Messages arrive whole, in order and in bounded memory."""
 
+from pathlib import Path
+
 import psutil
 import pytest
 
@@ -180,3 +182,17 @@ def test_blocks_share_the_cores(rigflow, run, keys, threads):
     rigflow.env = {name: value for name, value in rigflow.env.items() if not name.endswith("_NUM_THREADS")}
     others = "".join(f"idle{number}: ramp\n" for number in range(psutil.cpu_count() // 2))
     assert run(f"{others}blas: thread_counts {keys}\nshow: show\nblas.out -> show.value").lines == [f"{{{threads}}}"]
+
+
+def test_sources_wait_for_every_block_and_run_in_fresh_interpreters(run):
+    result = run("look: surroundings\nramp: ramp {count: 1000}\nlate: LateStarter\nramp.out -> late.value")
+    assert sorted(result.lines) == ["True False", "in order: 1000"]
+
+
+@pytest.mark.skipif(not Path("/dev/shm").is_dir(), reason="needs /dev/shm")
+def test_shared_memory_has_no_name_that_could_outlive_a_run(rigflow, start):
+    running = start("camera: pictures {count: 1000000000, size: 100000}\nsink: discard\ncamera.out -> sink.value")
+    shared = {area.path for process in rigflow.processes() for area in process.memory_maps() if "rigflow" in area.path}
+    assert {path for path in shared if path.startswith(("/memfd:", "/dev/shm"))} == {"/memfd:rigflow"}
+    rigflow("stop")
+    running.finish()

@@ -124,3 +124,18 @@ def test_of_held_values_with_the_same_time_the_last_counts(run, first, second):
         tag.out -> show.value
         """)
     assert result.lines == ["2/2.0", "2/2.0"]
+
+
+@EITHER_IS_SLOW
+def test_a_join_shows_and_counts_what_it_could_not_match(run, first, second):
+    result = run(f"""
+        a: stamped {{label: a, times: [1, 2, 3], pause: {first}}}
+        b: stamped {{label: b, times: [1, 3], pause: {second}}}
+        join: flow.Join
+        show: show
+        a.out -> join.a
+        b.out -> join.b
+        join.unmatched_a -> show.value
+        """)
+    assert result.lines == ["a2"]
+    assert "paired: 2; unmatched: 1 of a, 0 of b" in result.stderr
