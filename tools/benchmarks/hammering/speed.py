@@ -85,6 +85,7 @@ def whole_run(size: int) -> str:
 
 def questions(size: int) -> str:
     case, _ = tunnel(size)
+    interview(Inquiry(DefectLearner(), 1), tunnel(10)[0].timbres, case.inspector(0))  # loads scipy, as `start` does
     timbres, inquiry, waits = case.timbres, Inquiry(DefectLearner()), []
     answered = time.perf_counter()
 
