@@ -8,6 +8,8 @@ from rigflow.blocks.acoustic.messages import Floats, Integers
 
 REACH = 1.5
 """The radius of a neighbourhood in spacings. On a square grid it takes in the eight hits around."""
+NEAREST = 21
+"""The most hits in a local mean, which bounds its cost where hits crowd. On a square grid they are whole rings."""
 GULF = 30
 """Spacings between two sections that are laid side by side: far more than any neighbourhood spans."""
 
@@ -49,11 +51,10 @@ def local_means(values: Floats, positions: Floats) -> Floats:
     from scipy.spatial import KDTree
 
     rows = located(positions)
-    # On a square grid the 21 nearest are whole rings, so no tie is broken. It also bounds the cost where hits crowd.
-    distances, nearest = KDTree(positions[rows]).query(positions[rows], k=21, distance_upper_bound=2.5)
+    distances, nearest = KDTree(positions[rows]).query(positions[rows], k=NEAREST, distance_upper_bound=2.5)
     weights = np.exp(-0.5 * distances**2)
     weights /= weights.sum(axis=1, keepdims=True)
-    starts = np.arange(len(rows) + 1) * 21
+    starts = np.arange(len(rows) + 1) * NEAREST
     means = values.copy()
     means[rows] = csr_array((weights.ravel(), nearest.ravel() % len(rows), starts), (len(rows),) * 2) @ values[rows]
     return means
