@@ -32,14 +32,15 @@ class Parameters:
         self.values: dict[str, Node] = {}
         for name, (keys, where) in declared(table, problems).items():
             node = given.get(name, keys.default)
-            self.values[name] = node or Node(None, where)
+            self.values[name] = keys.default or Node(None, where)  # if `node` is wrong, this spares further errors
             with problems.collect(f"parameter {name!r}"):
                 if node is None:
                     raise Problem(where, f"it has no default: give it a value, as with --set {name}=VALUE")
                 if keys.choices and node.value is not None and node.value not in keys.choices:
                     raise Problem(node.where, f"{node} is no choice{suggest(str(node.value), keys.choices, 'choices')}")
                 if keys.default and isinstance(guess(keys.default), bool):
-                    self.values[name] = Node(str(convert(node, field_of(name, bool))), node.where)
+                    node = Node(str(convert(node, field_of(name, bool))), node.where)
+                self.values[name] = node
 
     def fill(self, node: Node) -> Node:
         """Replace each `${name}`. Standing alone it becomes the value itself, with its type and its place."""

@@ -88,3 +88,8 @@ def test_a_missing_extra_gives_its_install_command(rigflow):
     rigflow.env["PYTHONPATH"] = "hidden"
     result = rigflow("run", rigflow.write("g.yaml", "blocks: {f: 'mine.py:f'}"))
     assert f'-m pip install -e "{Path(__file__).resolve().parents[2]}[vision]"' in result.stderr
+
+
+def test_a_wrong_choice_gives_one_message(rigflow):
+    errors = rigflow("check", "hammering", "--set", "method=papr").stderr
+    assert errors == "--set method: parameter 'method': 'papr' is no choice; did you mean 'paper'?\n"
