@@ -11,7 +11,7 @@ from rigflow.runtime.ports import Output, Timed
 from rigflow.runtime.system import clock
 from rigflow.runtime.wire.codec import Encoder, Payload
 from rigflow.runtime.wire.protocol import DATA, EMPTY, END, GAP, LOST, TURN, Sender
-from rigflow.runtime.wire.sockets import BRISK_SECONDS
+from rigflow.runtime.wire.sockets import BRISK_SECONDS, IDLE_SECONDS, see_off
 
 if TYPE_CHECKING:
     from rigflow.runtime.runner.runner import Runner
@@ -54,6 +54,10 @@ class Outlet(Output[Any]):
 
     def send(self, value: Any) -> None:
         self.post(value)
+        runner, now = self._runner, clock()
+        if now - runner.sent_at > IDLE_SECONDS and self._routes:
+            see_off()
+        runner.sent_at = now
         self._pace()
 
     def post(self, value: Any) -> None:

@@ -52,6 +52,7 @@ class Runner:
         self.time: float | None = None
         """The time that the main thread's messages inherit. None means the clock's."""
         self.cause = self.steps = 0
+        self.sent_at = 0.0
         self.phase: State = "starting"
         self.stopping = self.sources_ended = False
         self.source_thread: int | None = None

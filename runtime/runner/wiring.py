@@ -6,6 +6,7 @@ from typing import Any
 
 import msgpack
 
+from rigflow.runtime.wire.copying import LARGE_COPY_BYTES
 from rigflow.runtime.wire.protocol import ACK, ENVELOPE, HELLO_RECEIVER, HELLO_SENDER, NOTICE, Link, Receiver, Sender
 from rigflow.runtime.wire.sockets import Line, Network
 
@@ -63,11 +64,13 @@ class Wiring:
         attached = self.inbox.attachments(parts) if parts else ()
         if kind < HELLO_RECEIVER:
             self.receivers[link].on_message(kind, shared, seq, size, time, frame[_BODY:], attached)
+            if size >= LARGE_COPY_BYTES:
+                self.inbox.expect(soon=False)  # leave the core to the copying of the next
         elif kind in (HELLO_RECEIVER, HELLO_SENDER):
             end = self.senders[link] if kind == HELLO_SENDER else self.receivers[link]
             self._on_hello(end, *msgpack.unpackb(frame[_BODY:]))
         elif kind == NOTICE:
-            self.inbox.expect()
+            self.inbox.expect(soon=True)
         else:
             with self.lock:
                 self.senders[link].on_frame(kind, seq, time, frame[_BODY:], attached)

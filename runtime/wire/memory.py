@@ -7,9 +7,7 @@ from collections import defaultdict
 from typing import Any
 
 from rigflow.runtime import system
-
-_PIECE_BYTES = 2**19
-"""A large array is copied in pieces. memcpy keeps its fastest method for sizes that fit a core's own cache."""
+from rigflow.runtime.wire.copying import LARGE_COPY_BYTES, copy_large
 
 
 class _Tether(weakref.ref[Any]):
@@ -69,12 +67,10 @@ class Pool:
             array.setflags(write=False)
         elif slot := self._take(size := array.nbytes):
             copy = type(array)(array.shape, array.dtype, self._memory, slot.offset)
-            if size <= 2 * _PIECE_BYTES or not array.flags.c_contiguous:
+            if size < LARGE_COPY_BYTES:
                 copy[...] = array
             else:
-                copy, array, step = copy.ravel(), array.ravel(), -(-_PIECE_BYTES // array.itemsize)
-                for at in range(0, array.size, step):
-                    copy[at : at + step] = array[at : at + step]
+                copy_large(copy, array)
         return slot
 
     def _take(self, size: int) -> Slot | None:

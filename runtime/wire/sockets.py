@@ -10,6 +10,8 @@ import zmq
 from rigflow.runtime.system import clock, give_way, has_socket_files
 
 BRISK_SECONDS = 300e-6
+IDLE_SECONDS = 2e-3
+_SEE_OFF_SECONDS = 70e-6
 
 # The methods of the compiled base class: pyzmq's Python wrappers around them would cost a fifth of a small message.
 _send: Any = zmq.backend.Socket.send
@@ -87,12 +89,19 @@ class Inbox:
         self._behind &= self._brisk
         return frame
 
-    def expect(self) -> None:
-        """Stay awake for the next message."""
-        self._brisk = True
+    def expect(self, *, soon: bool) -> None:
+        """Say whether to stay awake for the next message."""
+        self._brisk = soon
 
     def attachments(self, count: int) -> list[Any]:
         return [_receive(self.socket, 0, False) for _ in range(count)]
+
+
+def see_off() -> None:
+    """After a pause, keep this core awake a moment, so that the threads which carry a message need not wake one."""
+    end = clock() + _SEE_OFF_SECONDS
+    while clock() < end:
+        give_way()
 
 
 class Line:
