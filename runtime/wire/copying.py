@@ -13,14 +13,15 @@ _PIECE_BYTES = 768 * 1024  # memcpy keeps its fastest method for sizes that fit 
 Pieces = list[tuple[Any, Any]]
 
 
-def copy_large(target: Any, source: Any) -> None:
-    """In pieces, from both ends. A second thread takes pieces as far as it gets a core, and otherwise takes none."""
+def copy_in_pieces(target: Any, source: Any) -> None:
+    """From both ends. A second thread takes pieces as far as it gets a core, and otherwise takes none."""
     if source.flags.c_contiguous:
         target, source = target.ravel(), source.ravel()
     step = max(len(source) * _PIECE_BYTES // source.nbytes, 1)
     pieces = [(target[at : at + step], source[at : at + step]) for at in range(0, len(source), step)]
     jobs, working = _helper()
-    jobs.put(pieces)
+    if source.nbytes >= LARGE_COPY_BYTES:
+        jobs.put(pieces)
     _copy(pieces, 0)
     while working.locked():  # for the rest of one piece, which is over sooner than a sleep would be
         system.give_way()

@@ -7,7 +7,7 @@ from collections import defaultdict
 from typing import Any
 
 from rigflow.runtime import system
-from rigflow.runtime.wire.copying import LARGE_COPY_BYTES, copy_large
+from rigflow.runtime.wire.copying import LARGE_COPY_BYTES, copy_in_pieces
 
 
 class _Tether(weakref.ref[Any]):
@@ -66,11 +66,10 @@ class Pool:
         if slot := self._lent.get(id(array)):
             array.setflags(write=False)
         elif slot := self._take(size := array.nbytes):
-            copy = type(array)(array.shape, array.dtype, self._memory, slot.offset)
-            if size < LARGE_COPY_BYTES:
-                copy[...] = array
+            if size < LARGE_COPY_BYTES and array.flags.c_contiguous:
+                self._memory[slot.offset : slot.offset + size] = array
             else:
-                copy_large(copy, array)
+                copy_in_pieces(type(array)(array.shape, array.dtype, self._memory, slot.offset), array)
         return slot
 
     def _take(self, size: int) -> Slot | None:

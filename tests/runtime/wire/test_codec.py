@@ -92,6 +92,15 @@ def test_the_sender_may_overwrite_its_array(view, side, shared):
         back.setflags(write=True)
 
 
+@pytest.mark.parametrize("dtype", ["M8[ns]", "?", ">i2", "U3", [("a", "f4"), ("b", "M8[s]")]])
+def test_any_dtype_crosses_shared_memory(dtype):
+    handle = system.create_memory()
+    sent = np.arange(5000).astype(dtype)
+    payload = Encoder(Pool(handle)).encode(sent)
+    assert payload.slots
+    np.testing.assert_array_equal(Decoder(system.map_memory(handle, writable=False)).decode(payload.body), sent)
+
+
 def test_a_lent_array_is_sent_in_place_and_given_up():
     pool = Pool(system.create_memory())
     lent = pool.lend((100, 100), np.uint8)
