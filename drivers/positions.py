@@ -73,12 +73,17 @@ class Positions:
 
     def by_name(self, source: Path, files: Sequence[str]) -> list[Place] | None:
         """The place of each file, or None if the table's column `file` does not tell its rows apart."""
-        named = dict(zip(map(_bare, self.table.texts("file")), self.places, strict=True))
-        if "" in named or len(named) < len(self.places):
+        rows = [_parts(name) for name in self.table.texts("file")]
+        if not all(rows) or len(set(rows)) < len(rows):
             return None
-        if missing := next((name for name in files if _bare(name) not in named), None):
+        # Folders count only as far as they must, since the two tables may start their paths from different places.
+        depth = 1
+        while len({row[-depth:] for row in rows}) < len(rows):
+            depth += 1
+        named = {row[-depth:]: place for row, place in zip(rows, self.places, strict=True)}
+        if missing := next((name for name in files if _parts(name)[-depth:] not in named), None):
             raise ReadError(f"{self.table.path} has no row for {missing}, which is one of the hits in {source}")
-        return [named[_bare(name)] for name in files]
+        return [named[_parts(name)[-depth:]] for name in files]
 
     def by_time(
         self, source: Path, hits: Iterable[tuple[float, T]], within: float = WITHIN
@@ -117,5 +122,5 @@ class Positions:
             log.warning(f"{self.mismatch(source, count)}: {count - len(unplaced)} were paired by time{left}")
 
 
-def _bare(name: str) -> str:
-    return PureWindowsPath(name).name.casefold()
+def _parts(name: str) -> tuple[str, ...]:
+    return PureWindowsPath(name.casefold()).parts

@@ -142,6 +142,13 @@ def test_positions_sorted_another_way_still_meet_their_hits(save, text):
     assert [(hit.position, hit.time) for hit in hits] == [((1, 2), 5), ((3, 4), 9)]
 
 
+def test_files_of_one_name_are_paired_by_their_folders(save, tmp_path):
+    soundfile.write(tmp_path / "a.wav", [0.125], 8000)
+    source = save("file\nwav/a.wav\n./a.wav\n")
+    hits = read_hits(source, save("file,x,y\na.wav,3,4\nC:\\Wall\\WAV\\a.wav,1,2\n", "at.csv"))
+    assert [hit.position for hit in hits] == [(1, 2), (3, 4)]
+
+
 def levels(source):
     return [float(hit.sound.samples[0]) for hit in read_hits(source)]
 
