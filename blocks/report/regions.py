@@ -32,7 +32,7 @@ def cell_size(positions: Floats) -> Floats:
     if len(points) > PATCH:
         points = points[np.argsort(np.linalg.norm(points - points[len(points) // 2], axis=1))[:PATCH]]
     square = np.full(2, spacing(points))
-    if len(points) < 3:
+    if len(points) < 3 or _breadth(points) < square[0] / 2:
         return square
     from scipy.spatial import Delaunay, QhullError
 
@@ -66,6 +66,12 @@ def find_regions(positions: Floats, defective: NDArray[np.bool_], cell: Floats) 
     groups = np.split(points[np.argsort(labels, kind="stable")], np.bincount(labels).cumsum()[:-1])
     regions = [_region(group, cell) for group in groups]
     return sorted(regions, key=lambda region: -region.area)
+
+
+def _breadth(points: Floats) -> float:
+    """Across their main axis. A single scan line has a little, from rounding or an unsteady hand."""
+    centred = points - points.mean(axis=0)
+    return float(np.ptp(centred @ np.linalg.eigh(centred.T @ centred)[1][:, 0]))
 
 
 def _region(points: Floats, cell: Floats) -> Region:

@@ -24,6 +24,13 @@ def test_the_area_that_a_hit_stands_for(positions, area):
     assert cell_size(positions).prod() == pytest.approx(area)
 
 
+@pytest.mark.parametrize("step", [(0.0866, 0.05), (0.1, 0)], ids=["slanting", "level"])
+def test_a_scan_line_that_is_not_quite_straight_is_one_region(step):
+    positions = np.outer(range(20), step) + np.random.default_rng(0).uniform(-0.002, 0.002, (20, 2))
+    [region] = find_regions(positions, np.ones(20, bool), cell_size(positions))
+    assert region.area == pytest.approx(0.2, rel=0.1)
+
+
 def test_regions_join_at_corners_and_come_largest_first():
     positions = GRID * [0.1, 0.5]
     defective = np.array([place in ([0, 0], [4, 2], [5, 3], [6, 3]) for place in GRID.tolist()])
