@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -66,10 +67,12 @@ class Positions:
         return f"{source} has {hits} hits, but {self.table.path} has {len(self.places)} positions"
 
     def in_order(self) -> list[Place]:
-        """As the rows come or, where the column `hit` numbers them from 1, as that says."""
-        by_number = dict(zip(self.table.texts("hit"), self.places, strict=True))
-        numbers = [str(number + 1) for number in range(len(self.places))]
-        return [by_number[number] for number in numbers] if by_number.keys() == set(numbers) else self.places
+        """As the rows come or, where the column `hit` gives each its own number, by that."""
+        labels = zip(self.table.texts("hit"), self.places, strict=True)
+        by_number = {float(label): place for label, place in labels if re.fullmatch(r"\d+(\.0*)?", label)}
+        return (
+            [by_number[number] for number in sorted(by_number)] if len(by_number) == len(self.places) else self.places
+        )
 
     def by_name(self, source: Path, files: Sequence[str]) -> list[Place] | None:
         """The place of each file, or None if the table's column `file` does not tell its rows apart."""

@@ -14,6 +14,8 @@ from rigflow.drivers.survey import Hit
 
 NEIGHBOURS = 64
 """How many hits at a time are compared in loudness."""
+FADING = 0.02
+"""Seconds. A shorter record, as impact-echo gives, may end before its ring fades, and would pass for steady noise."""
 LULL = 3
 """The frames that a second blow must stand out from."""
 
@@ -56,7 +58,7 @@ def is_silent(sound: Sound, swing: float, usual: float) -> bool:
     """Whether it holds no blow. `swing` is its range of values, and `usual` that of the hits around it."""
     if swing <= SILENCE * usual:
         return True
-    if swing > 0.2 * usual or len(sound.samples) < 64:
+    if swing > 0.2 * usual or len(sound.samples) < max(FADING * sound.rate, 64):
         return False
     powers = _powers(sound.samples - sound.samples.mean(), len(sound.samples) // 8)
     return bool(powers.max() < 3 * np.median(powers))

@@ -47,6 +47,12 @@ def test_positions_and_times_are_optional_for_each_hit(save):
     assert [(hit.position, hit.time) for hit in hits] == [(None, 0.5), ((1, 2), None)]
 
 
+@pytest.mark.parametrize(("second", "first"), [("1", "0"), ("10", "9"), ("02", "01"), ("2.0", "1.0")])
+def test_positions_follow_their_numbers_wherever_those_start(save, second, first):
+    positions = save(f"hit,x,y\n{second},3,4\n{first},1,2\n", "at.csv")
+    assert [hit.position for hit in read_hits(save("file\nwav/a.wav\nwav/b.wav\n"), positions)] == [(1, 2), (3, 4)]
+
+
 def test_positions_from_their_own_table_must_match_in_number(save):
     source = save("file\nwav/a.wav\nwav/b.wav\n")
     assert [hit.position for hit in read_hits(source, save("x,y\n1,2\n3,4\n", "at.csv"))] == [(1, 2), (3, 4)]

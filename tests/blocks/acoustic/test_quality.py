@@ -49,6 +49,11 @@ def test_noise_and_zeros_are_silent_but_a_soft_blow_is_not():
     assert {hit.number: hit.flags for hit in hits if hit.flags} == dict.fromkeys((0, 1, 103), ("silent",))
 
 
+def test_a_soft_record_that_ends_before_its_ring_fades_is_not_silent():
+    ring = np.sin(2 * np.pi * 2000 * AGE[: RATE // 200])
+    assert not any("silent" in hit.flags for hit in flagged([Hit(1, sound(ring)), Hit(2, sound(0.05 * ring))]))
+
+
 def test_real_surveys(data):
     bridge = list(load_hits(data / "hammering/bridge-5c"))
     assert [hit.number for hit in bridge if "silent" in hit.flags] == [117]
