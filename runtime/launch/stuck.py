@@ -8,6 +8,22 @@ from rigflow.runtime.runner.job import Report
 from rigflow.runtime.wire.protocol import Link
 
 
+@dataclass(frozen=True)
+class Wait:
+    """A sender waits for room on a `full` link, and a receiver for a message on an empty one."""
+
+    link: Link
+    full: bool
+
+    @property
+    def awaited(self) -> str:
+        return self.link.receiver if self.full else self.link.sender
+
+    def __str__(self) -> str:
+        who, what = (self.link.sender, "room") if self.full else (self.link.receiver, "a message")
+        return f"{who} waits for {what} on {self.link}"
+
+
 @dataclass
 class Remedy:
     widen: list[Link] = field(default_factory=list)
@@ -22,11 +38,11 @@ def remedies(
 ) -> Iterator[Remedy]:
     """`earlier` and `later` are two rounds of reports, the second asked for after the first had come in."""
     waits = {name: _waits(report, links) for name, report in later.items() if _still(earlier.get(name), report)}
-    awaited = {name: {_other_end(link, full) for link, full in found} for name, found in waits.items()}
+    awaited = {name: {wait.awaited for wait in found} for name, found in waits.items()}
     for knot in loops(awaited):
         inside = [wait for name in sorted(knot) for wait in waits[name]]
         closed = all(awaited[name] <= knot for name in knot)
-        if closed and all(_quiet(link, earlier) and _quiet(link, later) for link, _ in inside):
+        if closed and all(_quiet(wait.link, earlier) and _quiet(wait.link, later) for wait in inside):
             yield _remedy(knot, inside, links, later, widened)
 
 
@@ -36,14 +52,9 @@ def _still(before: Report | None, now: Report) -> bool:
     return (before.state, before.steps, before.empty, before.full) == (now.state, now.steps, now.empty, now.full)
 
 
-def _waits(report: Report, links: Sequence[Link]) -> list[tuple[Link, bool]]:
-    """Each link that a block awaits, and whether it is for room on it."""
-    full = [] if report.full is None else [(links[report.full], True)]
-    return full + [(links[link], False) for link in report.empty]
-
-
-def _other_end(link: Link, full: bool) -> str:
-    return link.receiver if full else link.sender
+def _waits(report: Report, links: Sequence[Link]) -> list[Wait]:
+    full = [] if report.full is None else [Wait(links[report.full], full=True)]
+    return full + [Wait(links[link], full=False) for link in report.empty]
 
 
 def _quiet(link: Link, reports: Mapping[str, Report]) -> bool:
@@ -52,30 +63,24 @@ def _quiet(link: Link, reports: Mapping[str, Report]) -> bool:
 
 def _remedy(
     knot: frozenset[str],
-    waits: list[tuple[Link, bool]],
+    waits: list[Wait],
     links: Sequence[Link],
     reports: Mapping[str, Report],
     widened: set[Link],
 ) -> Remedy:
-    full = [link for link, is_full in waits if is_full]
+    full = [wait.link for wait in waits if wait.full]
     if narrow := [link for link in full if link not in widened]:
         return Remedy(widen=narrow)
     entering = {link: reports[link.receiver].receiving[link.id] for link in links if link.receiver in knot}
-    feedback = [link for link, is_full in waits if link.feedback and not is_full]
+    feedback = [wait.link for wait in waits if wait.link.feedback and not wait.full]
     unhandled = any(state.queued and not state.reused for state in entering.values())
     began = any(state.count or link.sender not in knot for link, state in entering.items())
     if feedback and began and not full and not unhandled:
         return Remedy(end=feedback)
-    lines = [
-        f"  {_name(link, is_full)} waits for {'room' if is_full else 'a message'} on {link}" for link, is_full in waits
-    ]
+    lines = [f"  {wait}" for wait in waits]
     advice = (
         "Give a full wire a larger `buffer` or `keep: latest`, or have its receiver take from it"
         if full
         else "A loop needs a first value: give a default to the input that its feedback wire goes to"
     )
     return Remedy(deadlock="\n".join(["deadlock: these blocks wait for each other", *lines, advice]))
-
-
-def _name(link: Link, full: bool) -> str:
-    return link.sender if full else link.receiver

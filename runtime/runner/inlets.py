@@ -86,7 +86,7 @@ class Inlet(Input[Any]):
 
     @property
     def ended(self) -> bool:
-        for end in self.receivers:  # noqa: SIM110 - asked once a message, and a generator takes four times as long
+        for end in self.receivers:  # noqa: SIM110 - asked once a message, and a generator is slower
             if not end.ended:
                 return False
         return True

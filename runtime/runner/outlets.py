@@ -108,7 +108,7 @@ class Outlet(Output[Any]):
             self._ended = True
 
     def shut(self) -> None:
-        """The block has failed: threads that it leaves behind must not touch the sockets."""
+        """The block is closing: threads that it leaves behind must not touch the sockets."""
         with self._lock:
             self._ended = True
 

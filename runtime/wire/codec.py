@@ -113,7 +113,7 @@ class Encoder:
 
 
 def _extension(code: int, data: bytes) -> Any:
-    return tuple.__new__(msgpack.ExtType, (code, data))  # ExtType's own checks cost more than packing does
+    return tuple.__new__(msgpack.ExtType, (code, data))  # skips ExtType's checks, which are in Python
 
 
 def _too_large(size: int) -> BlockError:

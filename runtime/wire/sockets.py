@@ -13,7 +13,7 @@ BRISK_SECONDS = 300e-6
 IDLE_SECONDS = 2e-3
 _SEE_OFF_SECONDS = 70e-6
 
-# The methods of the compiled base class: pyzmq's Python wrappers around them would cost a fifth of a small message.
+# The methods of the compiled base class: pyzmq's Python wrappers around them would run for every message.
 _send: Any = zmq.backend.Socket.send
 _receive: Any = zmq.backend.Socket.recv
 _get: Any = zmq.backend.Socket.get
